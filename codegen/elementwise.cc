@@ -22,14 +22,6 @@ using Predicate = llvm::CmpInst::Predicate;
       llvm::StringRef(Cat("no code for ", op.opcode, " on ", op.operand_type)));
 }
 
-// Lets the back end make an FMA of a product and a sum.
-Lanes Contractible(const Lanes& x) {
-  if (auto* instruction = llvm::dyn_cast<llvm::Instruction>(x.get())) {
-    instruction->setHasAllowContract(true);
-  }
-  return x;
-}
-
 Lanes Compare(const Lanes& a, const Lanes& b, const CompareAttrs& attrs, bool is_signed) {
   if (a.is_float() && attrs.total_order) {
     return Compare(TotalOrderKey(a), TotalOrderKey(b), attrs, true);
@@ -77,9 +69,9 @@ Lanes EmitOnFloats(const ElementwiseOp& op, llvm::ArrayRef<Lanes> operands) {
     case Opcode::kSin:       return Sin(x);
     case Opcode::kCos:       return Cos(x);
     case Opcode::kTan:       return Tan(x);
-    case Opcode::kAdd:       return Contractible(x + y);
-    case Opcode::kSubtract:  return Contractible(x - y);
-    case Opcode::kMultiply:  return Contractible(x * y);
+    case Opcode::kAdd:       return x + y;
+    case Opcode::kSubtract:  return x - y;
+    case Opcode::kMultiply:  return x * y;
     case Opcode::kDivide:    return x / y;
     case Opcode::kRemainder: return CallLibm("fmod", operands);
     case Opcode::kPower:     return Pow(x, y);

@@ -22,8 +22,8 @@ Target HostTarget();
 // What keeps this process from running a resolved target's code, if anything does.
 std::optional<std::string> WhyHostCannotRun(const Target& target);
 
-// Requires a resolved target. Each function and constant gets a section of its own, and only
-// operations with the `contract` flag become FMAs.
+// Requires a resolved target. Each function and constant gets a section of its own. The back end
+// makes no FMA out of a separate product and sum.
 std::unique_ptr<llvm::TargetMachine> CreateTargetMachine(const Target& target);
 
 }  // namespace graphc

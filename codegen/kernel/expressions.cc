@@ -1,8 +1,8 @@
 #include "codegen/kernel/expressions.h"
 
+#include <llvm/Analysis/VectorUtils.h>
 #include <llvm/IR/Module.h>
 
-#include <llvm/Analysis/VectorUtils.h>
 #include <algorithm>
 #include <bit>
 
@@ -86,6 +86,7 @@ ExpressionEmitter::ExpressionEmitter(llvm::IRBuilderBase& builder, const Kernel&
       kernel_(kernel),
       target_(target),
       dependence_(kernel),
+      multiply_adds_(kernel),
       arguments_(std::move(arguments)),
       memory_(builder, target),
       tiles_(kernel.axes.size()) {}
@@ -161,6 +162,16 @@ Value* ExpressionEmitter::Apply(const Node& op, IrValues operands) {
   return EmitElementwise(b_, target_, {op.opcode, op.attrs, operand_type, op.type}, operands);
 }
 
+Value* ExpressionEmitter::MultiplyAdd(NodeId product, bool negated, Value* addend,
+                                      const Point& point) {
+  const std::vector<NodeId>& factors = kernel_.nodes[product].operands;
+  IrValues operands = {Emit(factors[0], point), Emit(factors[1], point), addend};
+  if (negated) operands[0] = b_.CreateFNeg(operands[0]);
+  const int width = CommonWidth(operands);
+  for (Value*& operand : operands) operand = Splat(b_, operand, width);
+  return b_.CreateIntrinsic(llvm::Intrinsic::fmuladd, {operands[0]->getType()}, operands);
+}
+
 Value* ExpressionEmitter::Compute(NodeId id, const Point& point) {
   const Node& node = kernel_.nodes[id];
   switch (node.kind) {
@@ -177,6 +188,12 @@ Value* ExpressionEmitter::Compute(NodeId id, const Point& point) {
       return mask.Always(point) ? holds : Select(mask, holds, Emit(node.operands[1], point), point);
     }
     case Node::Kind::kOp: {
+      if (const int side = multiply_adds_.ProductSide(id); side != kNone) {
+        const bool subtracts = node.opcode == Opcode::kSubtract;
+        Value* other = Emit(node.operands[1 - side], point);
+        return MultiplyAdd(node.operands[side], subtracts && side == 1,
+                           subtracts && side == 0 ? b_.CreateFNeg(other) : other, point);
+      }
       IrValues operands;
       for (NodeId operand : node.operands) operands.push_back(Emit(operand, point));
       return Apply(node, std::move(operands));
@@ -205,6 +222,23 @@ IrValues ExpressionEmitter::Combine(const Reduction& reduction, const IrValues& 
   IrValues results;
   for (NodeId id : reduction.combined)
     results.push_back(Splat(b_, values.at(id), WidthOf(running[0])));
+  return results;
+}
+
+IrValues ExpressionEmitter::Accumulate(const Reduction& reduction, const IrValues& running,
+                                       const Point& point) {
+  IrValues results(running.size());
+  for (int i = 0; i < std::ssize(results); ++i) {
+    if (multiply_adds_.SumsProducts(reduction, i)) {
+      results[i] = MultiplyAdd(reduction.terms[i], /*negated=*/false, running[i], point);
+    }
+  }
+  if (!llvm::is_contained(results, nullptr)) return results;
+  IrValues terms;
+  for (NodeId term : reduction.terms) terms.push_back(Emit(term, point));
+  for (auto [result, plain] : llvm::zip_equal(results, Combine(reduction, running, terms))) {
+    if (result == nullptr) result = plain;
+  }
   return results;
 }
 

@@ -8,6 +8,7 @@
 
 #include "codegen/kernel/memory.h"
 #include "passes/kernel/kernel.h"
+#include "passes/kernel/multiply_adds.h"
 
 namespace graphc {
 
@@ -65,6 +66,8 @@ class ExpressionEmitter {
   // Supplies what Emit() cannot work out: a reduction's result.
   void Define(NodeId node, const Point& point, llvm::Value* value);
   IrValues Combine(const Reduction& reduction, const IrValues& running, const IrValues& terms);
+  // The same, with the reduction's own terms at `point`.
+  IrValues Accumulate(const Reduction& reduction, const IrValues& running, const Point& point);
   void Emit(const Store& store, llvm::Value* value, const Point& point);
   void Emit(const Prefetch& prefetch, const Point& point);
   // `count` elements as they lie in memory, from the one that `load` reads at the point's first
@@ -90,6 +93,7 @@ class ExpressionEmitter {
   Key KeyOf(NodeId node, const Point& point) const;
   llvm::Value* Compute(NodeId id, const Point& point);
   llvm::Value* Apply(const Node& op, IrValues operands);
+  llvm::Value* MultiplyAdd(NodeId product, bool negated, llvm::Value* addend, const Point& point);
 
   // In terms of tile counters and the lane.
   Index At(const Index& index, const Point& point) const;
@@ -111,6 +115,7 @@ class ExpressionEmitter {
   const Kernel& kernel_;
   const Target& target_;
   const Dependence dependence_;
+  const MultiplyAdds multiply_adds_;
   const IrValues arguments_;
   MemoryEmitter memory_;
   std::vector<Tile> tiles_;

@@ -247,11 +247,9 @@ class ReductionEmitter {
       point.width = running.points[output].width;
       const LaneMask mask = expressions_.Test(running.guards, point);
       if (mask.Never()) continue;
-      IrValues terms;
-      for (NodeId term : reduction.terms) terms.push_back(expressions_.Emit(term, point));
       const size_t chain = i / running.points.size() % reduction.chains;
       const auto values = state.begin() + (output * reduction.chains + chain) * count;
-      const IrValues combined = expressions_.Combine(reduction, {values, values + count}, terms);
+      const IrValues combined = expressions_.Accumulate(reduction, {values, values + count}, point);
       // Spare lanes are harmless unless the lanes are to be combined.
       const bool whole = mask.Always(point) && (!across || point.lanes == point.width);
       for (size_t j = 0; j < count; ++j) {

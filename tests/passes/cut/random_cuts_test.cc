@@ -128,8 +128,7 @@ class RandomCutsTest : public testing::TestWithParam<uint64_t> {
   Dice dice_{GetParam()};
   const RandomGraph graph_ = GetParam() % 3 == 0 ? MakeRandomGraph(GetParam(), {.steps = 8})
                                                  : MakeRandomNetwork(GetParam(), 3);
-  // Which product of a sum becomes an FMA is LLVM's choice, and on some targets a cut changes it.
-  const Options options_ = CommonOptions(GetParam() % 2 == 0 ? Offload::kNever : Offload::kAlways);
+  const Options options_ = HostOptions(GetParam() % 2 == 0 ? Offload::kNever : Offload::kAlways);
   const std::unique_ptr<Module> module_;
   Plan uncut_;
 };
