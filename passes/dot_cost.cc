@@ -18,7 +18,6 @@ constexpr double kCyclesPerResult = 1;
 // For each vector that a Winograd transform loads, or that the dot between them stores.
 constexpr double kTransformCycles = 2.5;
 // Weights come from the last cache, or from memory, while the multiply-adds go on.
-constexpr double kCachedBytesPerCycle = 14;
 constexpr double kMemoryBytesPerCycle = 5.5;
 // A model with one layer this large does not stay in the last cache.
 constexpr double kMaxCachedLayerBytes = 6 << 20;
@@ -102,7 +101,7 @@ double WinogradCycles(const Instruction& convolution, const Winograd& winograd,
       depth * winograd.positions() * outputs * ByteWidth(winograd.transformed_type());
   const double streaming =
       weight_bytes /
-      (weight_bytes <= kMaxCachedLayerBytes ? kCachedBytesPerCycle : kMemoryBytesPerCycle);
+      (weight_bytes <= kMaxCachedLayerBytes ? kLastCacheBytesPerCycle : kMemoryBytesPerCycle);
   const double transforms = points * kTransformCycles * ProductShare(convolution) *
                             (CeilDiv(inputs, Lanes(target)) + CeilDiv(outputs, Lanes(target)));
   return kWinogradMargin *

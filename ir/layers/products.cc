@@ -129,6 +129,18 @@ Value Dense(Value x, Value weights, std::optional<Type> type) {
   return Dot(x, weights, {.lhs_contracting = {x.rank() - 1}, .rhs_contracting = {1}}, type);
 }
 
+Value SpreadOverDot(Value sums, const DotAttrs& attrs, bool is_rhs, const Dims& dot_dims) {
+  const Dims& batch = is_rhs ? attrs.rhs_batch : attrs.lhs_batch;
+  const Dims& summed = is_rhs ? attrs.rhs_contracting : attrs.lhs_contracting;
+  int64_t next_free = std::ssize(batch) + (is_rhs ? std::ssize(dot_dims) - sums.rank() : 0);
+  Dims axes;
+  for (const int64_t axis : OtherAxes(sums.rank() + std::ssize(summed), summed)) {
+    const auto found = std::ranges::find(batch, axis);
+    axes.push_back(found == batch.end() ? next_free++ : found - batch.begin());
+  }
+  return BroadcastInDim(sums, dot_dims, axes);
+}
+
 Value Einsum(std::string_view equation, const Values& operands) {
   const size_t arrow = equation.find("->");
   const std::vector<Term> terms = ParseTerms(equation.substr(0, arrow), operands);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/layers/products.h"
 #include "ir/text.h"
 
 namespace graphc {
@@ -213,27 +214,16 @@ Value IntegerDot(OffsetValue lhs, OffsetValue rhs, const DotAttrs& attrs, Value 
   const Type type = WithBias(sum_type, bias);
   Value sums = Convert(Dot(lhs.value, rhs.value, attrs, sum_type), type);
 
-  // Puts an operand's batch and free axes, which a sum over the others leaves, in the result's.
-  const auto spread = [&](Value reduced, const Dims& batch, const Dims& summed,
-                          int64_t first_free) {
-    Dims axes;
-    for (const int64_t axis : OtherAxes(reduced.rank() + std::ssize(summed), summed)) {
-      const auto found = std::ranges::find(batch, axis);
-      axes.push_back(found == batch.end() ? first_free++ : found - batch.begin());
-    }
-    return BroadcastInDim(reduced, sums.dims(), axes);
-  };
   if (!AllZero(rhs.zero_points)) {
     const Value rows = ReduceSum(Convert(lhs.value, type), attrs.lhs_contracting);
-    sums =
-        sums - spread(rows, attrs.lhs_batch, attrs.lhs_contracting, std::ssize(attrs.lhs_batch)) *
-                   PerChannel(sums, -1, type, rhs.zero_points);
+    sums = sums - layers::SpreadOverDot(rows, attrs, /*is_rhs=*/false, sums.dims()) *
+                      PerChannel(sums, -1, type, rhs.zero_points);
   }
   if (bias) bias = Convert(bias, type);
   if (lhs.zero_points[0] == 0) return bias ? sums + BroadcastTo(bias, sums.dims()) : sums;
   const Value term = InputOffsetTerm(lhs.zero_points[0], rhs, attrs.rhs_contracting, -1, type);
-  return sums + spread(CorrectedBias(bias, term), attrs.rhs_batch, attrs.rhs_contracting,
-                       lhs.value.rank() - std::ssize(attrs.lhs_contracting));
+  return sums +
+         layers::SpreadOverDot(CorrectedBias(bias, term), attrs, /*is_rhs=*/true, sums.dims());
 }
 
 }  // namespace graphc

@@ -3,13 +3,15 @@
 #include <algorithm>
 #include <cmath>
 
+#include "passes/dot_cost.h"
+
 namespace graphc::cut {
 namespace {
 
 // Cycles for each byte: from the second-level cache, from beyond it, from another core, and moved
 // within a window. The other core is taken to share no cache with this one.
 constexpr double kL2Cycles = 1.0 / 32;
-constexpr double kL3Cycles = 1.0 / 14;
+constexpr double kL3Cycles = 1 / kLastCacheBytesPerCycle;
 constexpr double kOtherCoreCycles = 0.25;
 constexpr double kSlideCycles = 1.0 / 48;
 // Of the bytes that a task reads from its own share of an array, those that another core wrote.

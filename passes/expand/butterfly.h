@@ -5,24 +5,11 @@
 #include <cstdint>
 #include <vector>
 
+#include "ir/layers/complex_parts.h"
+
 namespace graphc::fourier {
 
-// A complex number, or a complex array as two real ones.
-template <typename T>
-struct Parts {
-  T re, im;
-
-  Parts operator+(const Parts& z) const { return {re + z.re, im + z.im}; }
-  Parts operator-(const Parts& z) const { return {re - z.re, im - z.im}; }
-  Parts operator*(double scale) const { return {re * scale, im * scale}; }
-  template <typename U>
-  Parts operator*(const Parts<U>& z) const {
-    return {re * z.re - im * z.im, re * z.im + im * z.re};
-  }
-  Parts Conjugate() const { return {re, -im}; }
-  Parts TimesMinusI() const { return {im, -re}; }
-};
-using Number = Parts<double>;
+using Number = PartsOf<double>;
 
 // exp(-2 pi i k / n), exact on the axes.
 Number RootOfUnity(int64_t k, int64_t n);
@@ -30,8 +17,8 @@ Number RootOfUnity(int64_t k, int64_t n);
 // The least prime that divides `n`.
 int64_t LeastFactor(int64_t n);
 
-// For Number and for Parts<Value>. The work grows with the square of the length's prime factors.
+// For Number and for Parts. The work grows with the square of the length's prime factors.
 template <typename T>
-std::vector<Parts<T>> Butterfly(const std::vector<Parts<T>>& x);
+std::vector<PartsOf<T>> Butterfly(const std::vector<PartsOf<T>>& x);
 
 }  // namespace graphc::fourier

@@ -28,14 +28,9 @@ Parts Scale(const Parts& z, const Operand& factor) { return {z.re * factor, z.im
 Parts Shift(const Parts& z, double amount) { return {z.re + amount, z.im}; }
 Parts Negate(const Parts& z) { return {-z.re, -z.im}; }
 Parts TimesI(const Parts& z) { return {-z.im, z.re}; }
-Parts OverI(const Parts& z) { return {z.im, -z.re}; }
 
 // x * y, where a zero `y` wins over an infinite `x`.
 Value TimesOrZero(Value x, Value y) { return Select(Eq(y, 0), y, x * y); }
-
-Parts Multiply(const Parts& a, const Parts& b) {
-  return {a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
-}
 
 // Each infinite part becomes 1 and each other 0, keeping its sign.
 Parts DirectionOfInfinity(const Parts& z) {
@@ -46,8 +41,8 @@ Parts DirectionOfInfinity(const Parts& z) {
 // Smith's method: the ratio of the divisor's parts keeps its squared magnitude from overflowing.
 Parts DivideFinite(const Parts& a, const Parts& b) {
   const Value mostly_real = Ge(Abs(b.re), Abs(b.im));
-  const Parts top = Choose(mostly_real, a, OverI(a));
-  const Parts bottom = Choose(mostly_real, b, OverI(b));
+  const Parts top = Choose(mostly_real, a, a.TimesMinusI());
+  const Parts bottom = Choose(mostly_real, b, b.TimesMinusI());
   const Value ratio = bottom.im / bottom.re;
   const Value scale = bottom.re + bottom.im * ratio;
   return {(top.re + top.im * ratio) / scale, (top.im - top.re * ratio) / scale};
@@ -56,9 +51,7 @@ Parts DivideFinite(const Parts& a, const Parts& b) {
 // Where both parts come out as NaN, C's rules recover the infinities and zeros.
 Parts Divide(const Parts& a, const Parts& b) {
   const Parts quotient = DivideFinite(a, b);
-  const auto times_conjugate = [](const Parts& x, const Parts& y) {
-    return Multiply(x, {y.re, -y.im});
-  };
+  const auto times_conjugate = [](const Parts& x, const Parts& y) { return x * y.Conjugate(); };
   const Parts by_zero = Scale(a, CopySign(FullLike(b.re, kInfinity), b.re));
   const Parts of_infinity = Scale(times_conjugate(DirectionOfInfinity(a), b), kInfinity);
   const Parts by_infinity = Scale(times_conjugate(a, DirectionOfInfinity(b)), 0.0);
@@ -146,9 +139,8 @@ Parts Power(const Parts& base, const Parts& exponent) {
   const Value turn = TimesOrZero(exponent.re, angle) + TimesOrZero(Log(magnitude), exponent.im);
   Parts result = {length * Cos(turn), TimesOrZero(length, Sin(turn))};
   // The general form overflows in one factor where the other would make up for it.
-  result = Choose(
-      IsFinite(length), result,
-      Choose(IsFinite(base) & Ne(exponent.im, 0), Exp(Multiply(exponent, Log(base))), result));
+  result = Choose(IsFinite(length), result,
+                  Choose(IsFinite(base) & Ne(exponent.im, 0), Exp(exponent * Log(base)), result));
   result = Choose(IsZero(base) & Gt(exponent.re, 0), Constant(base, 0), result);
   return Choose(IsZero(exponent) | IsZero(Shift(base, -1)), Constant(base, 1), result);
 }
@@ -216,9 +208,10 @@ Parts Cbrt(const Parts& z) {
 
 // -i log((x + iy) / sqrt(x^2 + y^2))
 Parts Atan2(const Parts& y, const Parts& x) {
-  const Parts xx = Multiply(x, x);
-  const Parts yy = Multiply(y, y);
-  return OverI(Log(Divide({x.re - y.im, x.im + y.re}, Sqrt({xx.re + yy.re, xx.im + yy.im}))));
+  const Parts xx = x * x;
+  const Parts yy = y * y;
+  return Log(Divide({x.re - y.im, x.im + y.re}, Sqrt({xx.re + yy.re, xx.im + yy.im})))
+      .TimesMinusI();
 }
 
 Parts Maximum(const Parts& a, const Parts& b) {
@@ -231,7 +224,7 @@ Parts Minimum(const Parts& a, const Parts& b) {
 // A circular function from its hyperbolic twin, or the reverse.
 template <Parts (*Twin)(const Parts&)>
 Parts Rotated(const Parts& z) {
-  return OverI(Twin(TimesI(z)));
+  return Twin(TimesI(z)).TimesMinusI();
 }
 Parts Cos(const Parts& z) { return Cosh(TimesI(z)); }
 
@@ -268,8 +261,12 @@ struct BinaryRow {
   Parts (*function)(const Parts&, const Parts&);
 };
 constexpr BinaryRow kBinary[] = {
-    {Opcode::kMultiply, Multiply}, {Opcode::kDivide, Divide},   {Opcode::kPower, Power},
-    {Opcode::kAtan2, Atan2},       {Opcode::kMaximum, Maximum}, {Opcode::kMinimum, Minimum},
+    {Opcode::kMultiply, [](const Parts& a, const Parts& b) { return a * b; }},
+    {Opcode::kDivide, Divide},
+    {Opcode::kPower, Power},
+    {Opcode::kAtan2, Atan2},
+    {Opcode::kMaximum, Maximum},
+    {Opcode::kMinimum, Minimum},
 };
 
 }  // namespace

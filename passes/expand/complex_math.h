@@ -3,13 +3,9 @@
 
 #include <vector>
 
-#include "ir/builder.h"
+#include "ir/layers/complex_parts.h"
 
 namespace graphc {
-
-struct Parts {
-  Value re, im;
-};
 
 // Overflows only if the result does.
 Value Magnitude(const Parts& z);

@@ -14,8 +14,6 @@ namespace graphc {
 namespace fourier {
 namespace {
 
-using Signal = Parts<Value>;
-
 constexpr int64_t kLargestButterfly = 16;  // The most pieces that a kernel's concatenate unrolls.
 constexpr int64_t kLargestMatrix = 97;  // For larger primes a convolution takes fewer operations.
 constexpr int64_t kFewLanes = 8;        // A last axis shorter than this wastes most of a vector.
@@ -25,38 +23,16 @@ constexpr int64_t kCollidingBytes = 32 << 10;
 constexpr int64_t kCacheLineBytes = 64;
 constexpr int64_t kLongestSkewed = 256;  // Beyond it, padded rows collide too.
 
-Signal Map(const Signal& z, llvm::function_ref<Value(Value)> f) {
-  const Value re = f(z.re);
-  return {re, f(z.im)};
+Parts Reshaped(const Parts& z, const Dims& dims) {
+  return z.Map([&](Value x) { return Reshape(x, dims); });
 }
 
-Signal Reshaped(const Signal& z, const Dims& dims) {
-  return Map(z, [&](Value x) { return Reshape(x, dims); });
-}
-
-Signal Transposed(const Signal& z, const Dims& permutation) {
-  return Map(z, [&](Value x) { return Transpose(x, permutation); });
-}
-
-Signal Rows(const Signal& z, int64_t start, int64_t limit) {
-  return Map(z, [&](Value x) { return SliceAxis(x, 1, start, limit); });
-}
-
-Signal Reversed(const Signal& z) {
-  return Map(z, [](Value x) { return Reverse(x, {1}); });
-}
-
-Signal Joined(const std::vector<Signal>& pieces, int64_t axis) {
-  Values re, im;
-  for (const Signal& piece : pieces) {
-    re.push_back(piece.re);
-    im.push_back(piece.im);
-  }
-  return {Concatenate(re, axis), Concatenate(im, axis)};
+Parts Transposed(const Parts& z, const Dims& permutation) {
+  return z.Map([&](Value x) { return Transpose(x, permutation); });
 }
 
 // A constant of the type of `like`, whose element i in row-major order is entry(i).
-Signal Table(const Signal& like, const Dims& dims, llvm::function_ref<Number(int64_t)> entry) {
+Parts Table(const Parts& like, const Dims& dims, llvm::function_ref<Number(int64_t)> entry) {
   Literal re({like.re.type(), dims});
   Literal im({like.re.type(), dims});
   for (int64_t i = 0, count = Product(dims); i < count; ++i) {
@@ -69,9 +45,9 @@ Signal Table(const Signal& like, const Dims& dims, llvm::function_ref<Number(int
 }
 
 // Multiplies each element of `z` by factor(its index along `axis`).
-Signal Modulate(const Signal& z, int64_t axis, llvm::function_ref<Number(int64_t)> factor) {
-  const Signal table = Table(z, {z.re.dim(axis)}, factor);
-  return z * Map(table, [&](Value x) { return BroadcastInDim(x, z.re.dims(), {axis}); });
+Parts Modulate(const Parts& z, int64_t axis, llvm::function_ref<Number(int64_t)> factor) {
+  const Parts table = Table(z, {z.re.dim(axis)}, factor);
+  return z * table.Map([&](Value x) { return BroadcastInDim(x, z.re.dims(), {axis}); });
 }
 
 int64_t LargestRadix(int64_t n) {
@@ -98,15 +74,15 @@ int64_t NextRadix(int64_t n, int64_t inner) {
 
 // A stage of Stockham's algorithm: [outer, radix * m, inner] -> [outer, m, radix * inner]. The
 // transform of the result, read as [outer, radix * m, inner], is that of `z` times `scale`.
-Signal ButterflyStage(const Signal& z, int64_t radix, double scale) {
+Parts ButterflyStage(const Parts& z, int64_t radix, double scale) {
   const int64_t outer = z.re.dim(0), n = z.re.dim(1), inner = z.re.dim(2), m = n / radix;
   // A short last axis is merged with the one before, and put in its place afterwards.
   const bool merges = inner < kFewLanes && m > 1;
   const Dims piece = merges ? Dims{outer, 1, m * inner} : Dims{outer, m, 1, inner};
 
-  std::vector<Signal> terms;
+  std::vector<Parts> terms;
   for (int64_t j = 0; j < radix; ++j) {
-    const Signal term = Reshaped(Rows(z, j * m, (j + 1) * m), piece);
+    const Parts term = Reshaped(Rows(z, j * m, (j + 1) * m), piece);
     terms.push_back(scale == 1 ? term : term * scale);
   }
   terms = Butterfly(terms);
@@ -114,16 +90,16 @@ Signal ButterflyStage(const Signal& z, int64_t radix, double scale) {
     terms[k] = Modulate(terms[k], merges ? 2 : 1,
                         [&](int64_t i) { return RootOfUnity((merges ? i / inner : i) * k, n); });
   }
-  Signal result = Joined(terms, merges ? 1 : 2);
+  Parts result = Joined(terms, merges ? 1 : 2);
   if (merges) result = Transposed(Reshaped(result, {outer, radix, m, inner}), {0, 2, 1, 3});
   return Reshaped(result, {outer, m, radix * inner});
 }
 
 // The same, as a product with the matrix of the transform.
-Signal MatrixStage(const Signal& z, int64_t radix, double scale) {
+Parts MatrixStage(const Parts& z, int64_t radix, double scale) {
   const int64_t outer = z.re.dim(0), n = z.re.dim(1), inner = z.re.dim(2), m = n / radix;
-  const Signal x = Reshaped(z, {outer, radix, m, inner});
-  const Signal matrix = Table(z, {radix, radix}, [&](int64_t i) {
+  const Parts x = Reshaped(z, {outer, radix, m, inner});
+  const Parts matrix = Table(z, {radix, radix}, [&](int64_t i) {
     return RootOfUnity(i / radix * (i % radix), radix) * scale;
   });
   const auto apply = [](Value weights, Value columns) {
@@ -132,9 +108,9 @@ Signal MatrixStage(const Signal& z, int64_t radix, double scale) {
                 .rhs_contracting = {0},
                 .precision = {Precision::kHighest, Precision::kHighest}});
   };
-  const Signal product = {apply(matrix.re, x.re) - apply(matrix.im, x.im),
-                          apply(matrix.re, x.im) + apply(matrix.im, x.re)};
-  Signal result = Reshaped(Transposed(product, {0, 1, 3, 2}), {outer, n, inner});
+  const Parts product = {apply(matrix.re, x.re) - apply(matrix.im, x.im),
+                         apply(matrix.re, x.im) + apply(matrix.im, x.re)};
+  Parts result = Reshaped(Transposed(product, {0, 1, 3, 2}), {outer, n, inner});
   if (m > 1) {
     result =
         Modulate(result, 1, [&](int64_t i) { return RootOfUnity(i / radix * (i % radix), n); });
@@ -143,17 +119,17 @@ Signal MatrixStage(const Signal& z, int64_t radix, double scale) {
 }
 
 // The first stage applies `scale`, which saves a pass over the array.
-Signal Forward(Signal z, double scale = 1);
+Parts Forward(Parts z, double scale = 1);
 
 // Swapping the parts before and after conjugates the roots.
-Signal Inverse(const Signal& z) {
-  const Signal swapped = Forward({z.im, z.re}, 1.0 / z.re.dim(1));
+Parts Inverse(const Parts& z) {
+  const Parts swapped = Forward({z.im, z.re}, 1.0 / z.re.dim(1));
   return {swapped.im, swapped.re};
 }
 
 // Bluestein's algorithm. As 2jk = j^2 + k^2 - (k - j)^2, the transform is a convolution with a
 // chirp, which may be padded to a convenient length.
-Signal ByConvolution(const Signal& z, double scale) {
+Parts ByConvolution(const Parts& z, double scale) {
   const int64_t n = z.re.dim(1);
   const auto power_of_two = static_cast<int64_t>(std::bit_ceil<uint64_t>(2 * n - 1));
   const int64_t length = RoundUp(2 * n - 1, power_of_two / 16);
@@ -165,9 +141,9 @@ Signal ByConvolution(const Signal& z, double scale) {
   }
   filter = Butterfly(filter);
 
-  const Signal padded =
-      Map(Modulate(z, 1, chirp), [&](Value x) { return PadAxis(x, 0.0, 1, 0, length - n); });
-  const Signal spectrum = Modulate(Forward(padded), 1, [&](int64_t k) { return filter[k]; });
+  const Parts padded =
+      Modulate(z, 1, chirp).Map([&](Value x) { return PadAxis(x, 0.0, 1, 0, length - n); });
+  const Parts spectrum = Modulate(Forward(padded), 1, [&](int64_t k) { return filter[k]; });
   return Modulate(Rows(Inverse(spectrum), 0, n), 1, chirp);
 }
 
@@ -176,7 +152,7 @@ int64_t LargestPrimeFactor(int64_t n) {
   return least == n ? n : LargestPrimeFactor(n / least);
 }
 
-Signal InStages(Signal z, double scale) {
+Parts InStages(Parts z, double scale) {
   const Dims dims = z.re.dims();
   while (z.re.dim(1) > 1) {
     const int64_t radix = NextRadix(z.re.dim(1), z.re.dim(2));
@@ -186,33 +162,33 @@ Signal InStages(Signal z, double scale) {
   return Reshaped(z, dims);
 }
 
-int64_t LineElements(const Signal& z) { return kCacheLineBytes / ByteWidth(z.re.type()); }
+int64_t LineElements(const Parts& z) { return kCacheLineBytes / ByteWidth(z.re.type()); }
 
 // With one more cache line along `axis`.
-Signal Skewed(const Signal& z, int64_t axis) {
-  return Map(z, [&](Value x) { return PadAxis(x, 0.0, axis, 0, LineElements(z)); });
+Parts Skewed(const Parts& z, int64_t axis) {
+  return z.Map([&](Value x) { return PadAxis(x, 0.0, axis, 0, LineElements(z)); });
 }
 
-Signal Columns(const Signal& z, int64_t count) {
-  return Map(z, [&](Value x) { return SliceAxis(x, 2, 0, count); });
+Parts Columns(const Parts& z, int64_t count) {
+  return z.Map([&](Value x) { return SliceAxis(x, 2, 0, count); });
 }
 
 // The signal as a matrix of `rows`: its columns are transformed, turned, and transformed again.
-Signal InTwoPasses(const Signal& z, int64_t rows, double scale) {
+Parts InTwoPasses(const Parts& z, int64_t rows, double scale) {
   const int64_t outer = z.re.dim(0), n = z.re.dim(1), inner = z.re.dim(2), m = n / rows;
-  Signal y = Forward(Reshaped(z, {outer, rows, m * inner}), scale);
+  Parts y = Forward(Reshaped(z, {outer, rows, m * inner}), scale);
   y = Transposed(Reshaped(y, {outer, rows, m, inner}), {0, 2, 1, 3});
   // Padded first, the two parts share a kernel.
   if (inner == 1 && m <= kLongestSkewed) y = Skewed(y, 2);
   const Dims dims = y.re.dims();
-  const Signal turns = Table(
-      z, {m, dims[2]}, [&](int64_t i) { return RootOfUnity(i / dims[2] * (i % dims[2]), n); });
-  y = y * Map(turns, [&](Value x) { return BroadcastInDim(x, dims, {1, 2}); });
+  const Parts turns = Table(z, {m, dims[2]},
+                            [&](int64_t i) { return RootOfUnity(i / dims[2] * (i % dims[2]), n); });
+  y = y * turns.Map([&](Value x) { return BroadcastInDim(x, dims, {1, 2}); });
   y = Forward(Reshaped(y, {outer, m, dims[2] * inner}));
   return Reshaped(Columns(y, rows * inner), z.re.dims());
 }
 
-Signal Forward(Signal z, double scale) {
+Parts Forward(Parts z, double scale) {
   const int64_t n = z.re.dim(1), inner = z.re.dim(2);
   if (LargestPrimeFactor(n) > kLargestMatrix) return ByConvolution(z, scale);
   if (n * inner * ByteWidth(z.re.type()) % kCollidingBytes != 0 || n < kFewLanes) {
@@ -227,9 +203,9 @@ Signal Forward(Signal z, double scale) {
 // A real signal of length 2m is transformed as m complex numbers, each two neighbouring samples.
 // This turns the m + 1 bins of that transform into those of the signal, or back. It gives the first
 // `count`.
-Signal Untangle(const Signal& z, int64_t count, bool back) {
+Parts Untangle(const Parts& z, int64_t count, bool back) {
   const int64_t m = z.re.dim(1) - 1;
-  const Signal mirror = Rows(Reversed(z), 0, count).Conjugate();
+  const Parts mirror = Rows(Reversed(z), 0, count).Conjugate();
   return mirror + Modulate(Rows(z, 0, count) - mirror, 1, [&](int64_t k) {
            const Number weight = (Number{1, 0} + RootOfUnity(k, 2 * m).TimesMinusI()) * 0.5;
            return back ? weight.Conjugate() : weight;
@@ -237,42 +213,41 @@ Signal Untangle(const Signal& z, int64_t count, bool back) {
 }
 
 // Reads only the real part.
-Signal RealForward(const Signal& z) {
+Parts RealForward(const Parts& z) {
   const int64_t n = z.re.dim(1);
   if (n % 2 != 0) return Rows(Forward({z.re, FullLike(z.re, 0)}), 0, n / 2 + 1);
-  const Signal packed = Forward({SliceAxis(z.re, 1, 0, n, 2), SliceAxis(z.re, 1, 1, n, 2)});
+  const Parts packed = Forward({SliceAxis(z.re, 1, 0, n, 2), SliceAxis(z.re, 1, 1, n, 2)});
   return Untangle(Joined({packed, Rows(packed, 0, 1)}, 1), n / 2 + 1, /*back=*/false);
 }
 
 // Only the real part of the result counts. As in other libraries, the imaginary parts of the bins
 // that must be real are ignored.
-Signal RealInverse(const Signal& z, int64_t n) {
+Parts RealInverse(const Parts& z, int64_t n) {
   const int64_t outer = z.re.dim(0), inner = z.re.dim(2), m = n / 2;
   if (n == 1) return z;
   const Value bin = z.re.builder().Iota(Type::kS32, z.re.dims(), 1);
-  const Signal bins = {z.re, Select(Eq(bin, 0.0) | Eq(bin + bin, n), 0.0, z.im)};
+  const Parts bins = {z.re, Select(Eq(bin, 0.0) | Eq(bin + bin, n), 0.0, z.im)};
   if (n % 2 != 0) return Inverse(Joined({bins, Reversed(Rows(z, 1, m + 1)).Conjugate()}, 1));
-  const Signal pairs = Reshaped(Inverse(Untangle(bins, m, /*back=*/true)), {outer, m, 1, inner});
+  const Parts pairs = Reshaped(Inverse(Untangle(bins, m, /*back=*/true)), {outer, m, 1, inner});
   const Value samples = Reshape(Concatenate({pairs.re, pairs.im}, 2), {outer, n, inner});
   return {samples, samples};
 }
 
 // Applies `transform`, which may change the length, along one axis of `z`.
-Signal AlongAxis(const Signal& z, int64_t axis,
-                 llvm::function_ref<Signal(const Signal&)> transform) {
+Parts AlongAxis(const Parts& z, int64_t axis, llvm::function_ref<Parts(const Parts&)> transform) {
   Dims dims = z.re.dims();
   const int64_t outer = Product({dims.begin(), dims.begin() + axis});
   const int64_t n = dims[axis];
   const int64_t inner = Product(dims) / (outer * n);
-  const Signal x = Reshaped(z, {outer, n, inner});
+  const Parts x = Reshaped(z, {outer, n, inner});
 
-  Signal result;
+  Parts result;
   // A real transform runs on half as many elements.
   const bool is_ragged = n * inner < kFewLanes * kLargestButterfly ||
                          (LargestRadix(n / 2) % kFewLanes != 0 && outer >= 4 * kFewLanes);
   if (inner < kFewLanes && is_ragged && outer >= kFewLanes) {
     // Many signals, each of which would fill the lanes badly: the batch becomes the last axis.
-    const Signal y = transform(Reshaped(Transposed(x, {1, 2, 0}), {1, n, inner * outer}));
+    const Parts y = transform(Reshaped(Transposed(x, {1, 2, 0}), {1, n, inner * outer}));
     result = Transposed(Reshaped(y, {y.re.dim(1), inner, outer}), {2, 0, 1});
   } else {
     result = transform(x);
@@ -284,11 +259,11 @@ Signal AlongAxis(const Signal& z, int64_t axis,
 Value Transform(Value x, const FftAttrs& attrs) {
   const int64_t last = x.rank() - 1;
   const bool is_forward = attrs.type == FftType::kFft || attrs.type == FftType::kRfft;
-  const auto complex_transform = [&](const Signal& z) {
+  const auto complex_transform = [&](const Parts& z) {
     return is_forward ? Forward(z) : Inverse(z);
   };
 
-  Signal z;
+  Parts z;
   if (attrs.type == FftType::kRfft) {
     z = AlongAxis({x, x}, last, RealForward);
   } else {
@@ -299,7 +274,7 @@ Value Transform(Value x, const FftAttrs& attrs) {
     z = AlongAxis(z, last - i, complex_transform);
   if (attrs.type != FftType::kIrfft) return Complex(z.re, z.im);
   return AlongAxis(z, last,
-                   [&](const Signal& bins) { return RealInverse(bins, attrs.lengths.back()); })
+                   [&](const Parts& bins) { return RealInverse(bins, attrs.lengths.back()); })
       .re;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "ir/builder.h"
+#include "ir/layers/products.h"
 #include "ir/layers/quantization.h"
 #include "passes/dot_decision.h"
 #include "passes/inside_pad.h"
@@ -21,15 +22,8 @@ Value Unsigned(Value x) {
 Value ShiftDot(const Instruction& dot, Value x, Value weights) {
   const auto& attrs = dot.attrs<DotAttrs>();
   const Value sums = ReduceSum(Convert(weights, Type::kS32), attrs.rhs_contracting);
-  const Dims kept = OtherAxes(weights.rank(), attrs.rhs_contracting);
-  Dims axes(kept.size());
-  int64_t next = x.rank() - std::ssize(attrs.lhs_contracting);
-  for (size_t i = 0; i < kept.size(); ++i) {
-    const auto batch = std::ranges::find(attrs.rhs_batch, kept[i]);
-    axes[i] = batch != attrs.rhs_batch.end() ? batch - attrs.rhs_batch.begin() : next++;
-  }
   return Dot(Unsigned(x), weights, attrs, Type::kS32) +
-         BroadcastInDim(sums * -kShift, dot.dims(), axes);
+         layers::SpreadOverDot(sums * -kShift, attrs, /*is_rhs=*/true, dot.dims());
 }
 
 Value ShiftConvolution(const Instruction& convolution, Value x, Value weights) {

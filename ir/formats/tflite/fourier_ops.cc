@@ -7,41 +7,15 @@
 
 #include "ir/formats/tflite/custom_options.h"
 #include "ir/formats/tflite/op.h"
+#include "ir/layers/complex_parts.h"
 #include "ir/layers/movement.h"
 
 namespace graphc::tflite {
 namespace {
 
-struct Pair {
-  Value re, im;
-
-  template <typename Function>
-  Pair Map(Function function) const {
-    return {function(re), function(im)};
-  }
-  Pair operator+(const Pair& other) const { return {re + other.re, im + other.im}; }
-  Pair operator-(const Pair& other) const { return {re - other.re, im - other.im}; }
-  Pair Conjugate() const { return {re, -im}; }
-  Pair Part(int64_t start, int64_t limit) const {
-    return Map([&](Value x) { return SliceAxis(x, 1, start, limit); });
-  }
-  Pair Reversed() const {
-    return Map([](Value x) { return Reverse(x, {1}); });
-  }
-};
-
-Pair Joined(const std::vector<Pair>& parts, int64_t axis) {
-  Values re, im;
-  for (const Pair& part : parts) {
-    re.push_back(part.re);
-    im.push_back(part.im);
-  }
-  return {Concatenate(re, axis), Concatenate(im, axis)};
-}
-
 // [rows, 2 * n] <-> [rows, n]
-Pair Unzip(Value x) { return {SliceAxis(x, 1, 0, x.dim(1), 2), SliceAxis(x, 1, 1, x.dim(1), 2)}; }
-Value Zip(const Pair& x) {
+Parts Unzip(Value x) { return {SliceAxis(x, 1, 0, x.dim(1), 2), SliceAxis(x, 1, 1, x.dim(1), 2)}; }
+Value Zip(const Parts& x) {
   return Reshape(layers::Stack({x.re, x.im}, 2), {x.re.dim(0), 2 * x.re.dim(1)});
 }
 
@@ -56,46 +30,46 @@ class FixedPointFft {
 
   // Even and odd samples are transformed together as one complex signal, and then told apart.
   Value OfReal(Value samples) const {
-    const Pair z = Widen(Transform(Unzip(samples)));
+    const Parts z = Widen(Transform(Unzip(samples)));
     const int64_t n = z.re.dim(1);
-    const auto [even, odd] = Separate(z.Part(1, n / 2 + 1), z.Part(n / 2, n));
+    const auto [even, odd] = Separate(Rows(z, 1, n / 2 + 1), Rows(z, n / 2, n));
     const auto halve = [](Value x) { return ShiftRightArithmetic(x, 1); };
-    const Pair first = Divide(z.Part(0, 1), 2);
+    const Parts first = Divide(Rows(z, 0, 1), 2);
     const Value zero = FullLike(first.re, 0);
     return Zip(Narrow(Joined({{first.re + first.im, zero},
-                              (even + odd).Map(halve).Part(0, n / 2 - 1),
-                              (even - odd).Conjugate().Map(halve).Reversed(),
+                              Rows((even + odd).Map(halve), 0, n / 2 - 1),
+                              Reversed((even - odd).Conjugate().Map(halve)),
                               {first.re - first.im, zero}},
                              1)));
   }
 
   Value ToReal(Value spectrum) const {
-    const Pair f = Widen(Unzip(spectrum));
+    const Parts f = Widen(Unzip(spectrum));
     const int64_t n = f.re.dim(1) - 1;
-    const auto [even, odd] = Separate(f.Part(1, n / 2 + 1), f.Part(n / 2, n));
-    const Value low = f.Part(0, 1).re, high = f.Part(n, n + 1).re;
-    const Pair first = Divide(Widen(Narrow({low + high, low - high})), 2);
+    const auto [even, odd] = Separate(Rows(f, 1, n / 2 + 1), Rows(f, n / 2, n));
+    const Value low = Rows(f, 0, 1).re, high = Rows(f, n, n + 1).re;
+    const Parts first = Divide(Widen(Narrow({low + high, low - high})), 2);
     return Zip(Transform(Narrow(
-        Joined({first, (even + odd).Part(0, n / 2 - 1), (even - odd).Conjugate().Reversed()}, 1))));
+        Joined({first, Rows((even + odd), 0, n / 2 - 1), Reversed((even - odd).Conjugate())}, 1))));
   }
 
  private:
-  Pair Widen(const Pair& x) const {
+  Parts Widen(const Parts& x) const {
     return x.Map([&](Value part) { return Convert(part, wide_); });
   }
-  Pair Narrow(const Pair& x) const {
+  Parts Narrow(const Parts& x) const {
     return x.Map([&](Value part) { return Convert(part, stored_); });
   }
   double One() const { return std::ldexp(1, bits_) - 1; }
   Value Round(Value product) const {
     return ShiftRightArithmetic(product + std::ldexp(1, bits_ - 1), bits_);
   }
-  Pair Divide(const Pair& x, double divisor) const {
+  Parts Divide(const Parts& x, double divisor) const {
     return x.Map([&](Value part) { return Round(part * std::floor(One() / divisor)); });
   }
 
   // Turns element k of the last axis by `start + k * step` of a circle.
-  Pair Rotate(const Pair& x, double start, double step) const {
+  Parts Rotate(const Parts& x, double start, double step) const {
     const auto table = [&](double (*wave)(double)) {
       std::vector<double> values;
       for (int64_t k = 0; k < x.re.dim(-1); ++k) {
@@ -110,30 +84,30 @@ class FixedPointFft {
   }
 
   // From bins 1 to n/2, and n/2 to n - 1: the even samples' part, and the odd ones'.
-  std::pair<Pair, Pair> Separate(const Pair& lower, const Pair& upper) const {
-    const Pair a = Divide(lower, 2), b = Divide(Widen(Narrow(upper.Reversed().Conjugate())), 2);
+  std::pair<Parts, Parts> Separate(const Parts& lower, const Parts& upper) const {
+    const Parts a = Divide(lower, 2), b = Divide(Widen(Narrow(Reversed(upper).Conjugate())), 2);
     const double step = 0.25 / static_cast<double>(a.re.dim(1));
     return {Widen(Narrow(a + b)), Rotate(Widen(Narrow(a - b)), 0.25 + step, step)};
   }
 
   // [rows, count, length] -> [rows, count / radix, length * radix], each the transform of every
   // count-th sample.
-  Pair Merge(const Pair& x, int64_t radix) const {
+  Parts Merge(const Parts& x, int64_t radix) const {
     const int64_t count = x.re.dim(1) / radix;
-    std::vector<Pair> p;
+    std::vector<Parts> p;
     for (int64_t q = 0; q < radix; ++q) {
-      const Pair part =
-          Divide(Widen(x.Part(q * count, (q + 1) * count)), static_cast<double>(radix));
+      const Parts part =
+          Divide(Widen(Rows(x, q * count, (q + 1) * count)), static_cast<double>(radix));
       const double step = static_cast<double>(q) / static_cast<double>(radix * x.re.dim(2));
       p.push_back(q == 0 ? part : Rotate(part, 0, step));
     }
     if (radix == 2) return Narrow(Joined({p[0] + p[1], p[0] - p[1]}, 2));
-    const Pair sum = p[0] + p[2], gap = p[0] - p[2], odd_sum = p[1] + p[3];
-    const Pair odd_gap = turn_ < 0 ? p[1] - p[3] : p[3] - p[1], turned{odd_gap.im, -odd_gap.re};
+    const Parts sum = p[0] + p[2], gap = p[0] - p[2], odd_sum = p[1] + p[3];
+    const Parts odd_gap = turn_ < 0 ? p[1] - p[3] : p[3] - p[1], turned{odd_gap.im, -odd_gap.re};
     return Narrow(Joined({sum + odd_sum, gap + turned, sum - odd_sum, gap - turned}, 2));
   }
 
-  Pair Transform(Pair x) const {
+  Parts Transform(Parts x) const {
     x = x.Map([](Value part) { return layers::Unsqueeze(part, {2}); });
     if (std::countr_zero<uint64_t>(x.re.dim(1)) % 2 != 0) x = Merge(x, 2);
     while (x.re.dim(1) > 1) x = Merge(x, 4);
@@ -148,7 +122,7 @@ class FixedPointFft {
 Value FloatFft(Value rows, int64_t length, bool inverse) {
   Builder& b = rows.builder();
   if (inverse) {
-    const Pair bins = Unzip(rows);
+    const Parts bins = Unzip(rows);
     return b.Add(
         {Opcode::kFft, {Complex(bins.re, bins.im).get()}, FftAttrs{FftType::kIrfft, {length}}});
   }
