@@ -22,6 +22,9 @@ void Simplify(Module& module, const Options& options);
 // Makes convolutions and pooling channels-last, moving transposes out to where they cancel.
 void ChooseLayouts(Module& module, const Options& options);
 
+// Pools over large windows that overlap one axis at a time.
+void SplitPooling(Module& module, const Options& options);
+
 // Splits a dot with a banded constant matrix into dots without its blocks of zeros.
 void SkipZeroBlocks(Module& module, const Options& options);
 

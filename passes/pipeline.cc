@@ -12,6 +12,8 @@ constexpr Pass kPipeline[] = {
     {"expand", Expand},
     {"simplify", Simplify},
     {"choose-layouts", ChooseLayouts},
+    // After layouts, which are told from whole windows.
+    {"split-pooling", SplitPooling},
     {"skip-zero-blocks", SkipZeroBlocks},
     // After the last folding, which would widen the weights again.
     {"narrow-weights", NarrowWeights},

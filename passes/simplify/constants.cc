@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/combiner.h"
 #include "passes/axes.h"
+#include "passes/rewriter.h"
 #include "passes/splice.h"
 
 namespace graphc {
@@ -57,6 +59,13 @@ std::optional<int64_t> IntegerOf(Value x) {
   if (!splat || IsFloat(x.type())) return std::nullopt;
   if (IsUnsigned(x.type()) && splat->GetInt(0) < 0) return std::nullopt;
   return splat->GetInt(0);
+}
+
+std::optional<Opcode> PlainCombiner(Value x) {
+  if (!x.shape().is_array() || Input(x, 0).type() != x.type()) return std::nullopt;
+  const std::optional<Opcode> combiner = SimpleCombiner(*x->callee());
+  if (!combiner || SplatOf(Input(x, 1)) != IdentityOf(*combiner, x.type())) return std::nullopt;
+  return combiner;
 }
 
 std::optional<SpreadConstant> SpreadConstantOf(Value x) {

@@ -19,6 +19,9 @@ bool IsSplat(Value x, double number);
 // That value, if it is an integer that fits.
 std::optional<int64_t> IntegerOf(Value x);
 
+// The opcode of a reduction of one array that starts from its identity.
+std::optional<Opcode> PlainCombiner(Value x);
+
 // A constant, possibly broadcast.
 struct SpreadConstant {
   Literal values;  // Without extents of 1.

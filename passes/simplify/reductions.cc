@@ -1,6 +1,5 @@
 // Reductions and pooling.
 
-#include "ir/combiner.h"
 #include "passes/axes.h"
 #include "passes/simplify/constants.h"
 #include "passes/simplify/rules.h"
@@ -8,14 +7,6 @@
 
 namespace graphc {
 namespace {
-
-// The opcode of a reduction of one array that starts from its identity.
-std::optional<Opcode> PlainCombiner(Value x) {
-  if (!x.shape().is_array() || Input(x, 0).type() != x.type()) return std::nullopt;
-  const std::optional<Opcode> combiner = SimpleCombiner(*x->callee());
-  if (!combiner || SplatOf(Input(x, 1)) != IdentityOf(*combiner, x.type())) return std::nullopt;
-  return combiner;
-}
 
 // The initial value stays, since adding +0 changes -0.
 Value ReduceOneElement(Value x) {
