@@ -12,6 +12,7 @@
 #include "passes/fuse/huge.h"
 #include "passes/fuse/maxima.h"
 #include "passes/kernel/lower_fusion.h"
+#include "passes/kernel/winograd.h"
 #include "passes/passes.h"
 
 namespace graphc {
@@ -39,6 +40,7 @@ struct Use {
   int group = 0;
   int path = 0;  // Equal for equal index maps. 0 is the kernel's own point.
   unsigned flags = 0;
+  bool sliced = false;
   auto operator<=>(const Use&) const = default;
 };
 
@@ -209,6 +211,8 @@ class Fuser {
     if (MovesLastAxis(instruction) && uses.size() > kMaxCopies) return false;
     if (uses.empty() || facts.role == FusionRole::kView) return true;
     if (facts.role == FusionRole::kHeavy) {
+      // Tiles that do not line up with Winograd's would each repeat its whole output transform.
+      if (uses[0].sliced && Winograd::Of(instruction)) return false;
       return uses.size() == 1 && flags == 0 && groups_[uses[0].group].heavy < kMaxHeavy;
     }
     if (facts.role == FusionRole::kUpdate) return false;
@@ -288,7 +292,8 @@ class Fuser {
       for (size_t i = 0; i < instruction.operands().size(); ++i) {
         readers_[instruction.operand(i)->id()].uses.push_back(
             {use.group, PathThrough(use.path, instruction, i),
-             use.flags | FlagsThrough(instruction, i)});
+             use.flags | FlagsThrough(instruction, i),
+             use.sliced || instruction.is(Opcode::kSlice)});
       }
     }
   }

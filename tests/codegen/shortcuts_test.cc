@@ -41,6 +41,14 @@ TEST(WinogradTest, TakesRaggedImages) {
               Not(HasSubstr("winograd")));
 }
 
+TEST(WinogradTest, TransformsItsOutputOnceUnderACrop) {
+  const std::string text = Convolved("f32[1,24,24,24]", "f32[3,3,24,24]", R"(
+    y = f32[1,24,24,24] convolution(x, w), window={size=3x3 pad=1_1x1_1}, dim_labels=b01f_01io->b01f
+    z = slice(y), slice={[0:1],[1:22],[1:22],[0:24]})");
+  EXPECT_THAT(text, HasSubstr("winograd"));
+  EXPECT_THAT(text, testing::ContainsRegex("ROOT [^\n]* convolution\\("));  // Stored whole.
+}
+
 TEST(WinogradTest, TakesDilatedSignals) {
   for (const int dilation : {1, 3, 4}) {
     EXPECT_THAT(
