@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "passes/cache_rates.h"
 #include "passes/dot_decision.h"
 
 namespace graphc {
@@ -17,10 +18,6 @@ constexpr double kCyclesPerPointer = 1;
 constexpr double kCyclesPerResult = 1;
 // For each vector that a Winograd transform loads, or that the dot between them stores.
 constexpr double kTransformCycles = 2.5;
-// Weights come from the last cache, or from memory, while the multiply-adds go on.
-constexpr double kMemoryBytesPerCycle = 5.5;
-// A model with one layer this large does not stay in the last cache.
-constexpr double kMaxCachedLayerBytes = 6 << 20;
 // Winograd's filters are up to four times as large, so it has to gain more than noise.
 constexpr double kWinogradMargin = 1.15;
 
@@ -99,9 +96,10 @@ double WinogradCycles(const Instruction& convolution, const Winograd& winograd,
                           ProductShare(convolution) / kMultiplyAddsPerCycle;
   const double weight_bytes =
       depth * winograd.positions() * outputs * ByteWidth(winograd.transformed_type());
+  // Weights come from the last cache, or from memory, while the multiply-adds go on.
   const double streaming =
       weight_bytes /
-      (weight_bytes <= kMaxCachedLayerBytes ? kLastCacheBytesPerCycle : kMemoryBytesPerCycle);
+      (weight_bytes <= kLastCacheShareBytes ? kLastCacheBytesPerCycle : kMemoryBytesPerCycle);
   const double transforms = points * kTransformCycles * ProductShare(convolution) *
                             (CeilDiv(inputs, Lanes(target)) + CeilDiv(outputs, Lanes(target)));
   return kWinogradMargin *

@@ -7,9 +7,6 @@
 
 namespace graphc {
 
-// What one core can read from beyond its second-level cache.
-inline constexpr double kLastCacheBytesPerCycle = 14;
-
 double MicrokernelCycles(const Layer& layer, const Microkernel& kernel, const Target& target);
 double DirectCycles(const Instruction& dot, const Target& target);
 double WinogradCycles(const Instruction& convolution, const Winograd& winograd,

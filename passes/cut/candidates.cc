@@ -1,6 +1,7 @@
 #include "passes/cut/candidates.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 #include "passes/cut/cost.h"
@@ -12,6 +13,8 @@ namespace {
 // Each turn has entries in the loop's tables.
 constexpr int64_t kMaxPartsForSpeed = 128;
 constexpr int64_t kMaxPartsForMemory = 2048;
+// Longer work may have more turns, of this many cycles or more.
+constexpr double kLongTurnCycles = 100'000;
 // Windows cannot save enough of smaller arrays.
 constexpr int64_t kLeastInnerBytes = 256;
 // Once bands take this much longer than thicker ones, thinner ones are not tried for speed.
@@ -37,6 +40,9 @@ class Search {
       for (int j = 0; j < std::ssize(stage.views); ++j)
         scratch_bytes_ += stage.IsScratch(j) ? region.buffers()[stage.views[j]->buffer].bytes : 0;
     }
+    most_parts_ = is_for_memory_ ? kMaxPartsForMemory
+                                 : std::clamp<int64_t>(std::llround(whole_cycles / kLongTurnCycles),
+                                                       kMaxPartsForSpeed, kMaxPartsForMemory);
     for (int64_t tasks = options.threads; tasks >= 1; tasks = tasks == 3 ? 2 : tasks / 2) {
       if (tasks > 1 ? whole_cycles < 2 * kForkCycles : !WantsBands()) continue;
       TrySweeps(tasks);
@@ -90,7 +96,7 @@ class Search {
           rows, (is_other ? sweeps.others[division.last_sweep] : sweeps.in_order[0]).positions());
     }
     rows = CeilDiv(rows, division.tasks);
-    const int64_t most = (is_for_memory_ ? kMaxPartsForMemory : kMaxPartsForSpeed) / division.tasks;
+    const int64_t most = most_parts_ / division.tasks;
     std::vector<int64_t> counts;
     for (int64_t height = 1; height < rows; height *= 2) counts.push_back(CeilDiv(rows, height));
     std::ranges::reverse(counts);
@@ -141,7 +147,7 @@ class Search {
   const Step& last_step_;
   const int64_t other_bytes_;  // Of the arrays that stay whole.
   const bool is_for_memory_;
-  int64_t scratch_bytes_ = 0;
+  int64_t scratch_bytes_ = 0, most_parts_ = 0;
   std::vector<Candidate> found_;
 };
 

@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <cmath>
 
-#include "passes/dot_cost.h"
+#include "passes/cache_rates.h"
 
 namespace graphc::cut {
 namespace {
 
-// Cycles for each byte: from the second-level cache, from beyond it, from another core, and moved
+// Cycles for each byte: from the second-level cache, the last, memory and another core, and moved
 // within a window. The other core is taken to share no cache with this one.
 constexpr double kL2Cycles = 1.0 / 32;
 constexpr double kL3Cycles = 1 / kLastCacheBytesPerCycle;
+constexpr double kMemoryCycles = 1 / kMemoryBytesPerCycle - kL3Cycles;
 constexpr double kOtherCoreCycles = 0.25;
 constexpr double kSlideCycles = 1.0 / 48;
 // Of the bytes that a task reads from its own share of an array, those that another core wrote.
@@ -48,7 +49,8 @@ double ByteCycles(double distance, const Target& target) {
   const auto missed = [&](int64_t cache_bytes) {
     return std::clamp(distance / static_cast<double>(cache_bytes) - 0.6, 0.0, 1.0);
   };
-  return kL2Cycles * missed(target.l1_bytes) + kL3Cycles * missed(target.l2_bytes);
+  return kL2Cycles * missed(target.l1_bytes) + kL3Cycles * missed(target.l2_bytes) +
+         kMemoryCycles * missed(kLastCacheShareBytes);
 }
 
 double Bytes(const Stage& stage, int argument) {

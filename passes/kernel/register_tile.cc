@@ -1,10 +1,12 @@
 #include "passes/kernel/register_tile.h"
-#include "passes/kernel/dot_step.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
+
+#include "passes/cache_rates.h"
+#include "passes/kernel/dot_step.h"
 
 namespace graphc {
 namespace {
@@ -15,7 +17,7 @@ constexpr int kSides = 3;
 constexpr double kLatencyMargin = 1.15;
 // What is left of a 32-bit Arm core's, beside pointers and counters.
 constexpr int64_t kGeneralRegisters = 10;
-constexpr double kL2BytesPerCycle = 42;
+
 using Counts = std::array<int64_t, kSides>;
 // A set of sides, as bits.
 using Sides = unsigned;
@@ -171,13 +173,15 @@ class TileSearch {
         continue;
       }
       const double folds = chains > 1 ? 12 : 0;
-      // Weights that do not stay in L1 from one tile to the next come at L2's pace, which the
-      // multiply-adds hide only in part.
+      // Weights that do not stay in L1 from one tile to the next come at the pace of the cache that
+      // holds them, which the multiply-adds hide only in part.
       const auto vectors = static_cast<double>(counts[0]);
-      const double streaming =
-          body.weight_bytes * vectors > target_.l1_bytes / 2.0
-              ? vectors * std::max(1.0, target_.vector_bytes / kL2BytesPerCycle)
-              : 0;
+      const double panel_bytes = body.weight_bytes * vectors;
+      const double pace =
+          panel_bytes > target_.l2_bytes / 2.0 ? kLastCacheBytesPerCycle : kL2BytesPerCycle;
+      const double streaming = panel_bytes > target_.l1_bytes / 2.0
+                                   ? vectors * std::max(1.0, target_.vector_bytes / pace)
+                                   : 0;
       cycles += body.steps * (std::max({Overlapped(ops / 2, loads / 2), latency, streaming}) +
                               streaming / 8 + 0.05 * loads + 0.1) +
                 folds;
