@@ -74,11 +74,21 @@ bool IsQuantized(const Plan& plan) {
   return found;
 }
 
+// An arena that overflows the cache is halved for as long as that costs next to nothing in all.
+void Halve(const Cutter& cutter, const Target& target, Cutter::Result& best) {
+  const double most_cycles = kNegligibleSlowdown * static_cast<double>(best.cycles);
+  while (best.plan.arena_bytes > 2 * target.l2_bytes &&
+         Tighten(cutter, best.plan.arena_bytes / 2, most_cycles / static_cast<double>(best.cycles),
+                 best)) {
+  }
+}
+
 // The fastest plan that needs no more memory than an interpreter would. Such a one keeps the inputs
 // and outputs in its arena, so where it costs little, theirs is counted too.
 Cutter::Result DefaultCut(const Module& module, const Plan& plan, const Cutter& for_speed,
                           const Options& options) {
   Cutter::Result best = Fit(for_speed, std::numeric_limits<int64_t>::max());
+  Halve(for_speed, options.target, best);
   std::optional<Cutter> for_memory;
   const auto insist = [&](int64_t limit_bytes, double max_slowdown) {
     if (Tighten(for_speed, limit_bytes, max_slowdown, best)) return true;

@@ -93,12 +93,17 @@ void DropUnusedArguments(KernelStep& step) {
 }
 
 void PrecedeKernels(Steps& steps,
-                    const std::function<std::vector<KernelStep>(KernelStep&)>& prepare) {
+                    const std::function<std::vector<KernelStep>(KernelStep&)>& prepare,
+                    const std::function<bool(const KernelStep&, const Step&)>& goes_before) {
   Steps all;
   for (Step& step : steps) {
-    for (Steps* body : Bodies(step)) PrecedeKernels(*body, prepare);
+    for (Steps* body : Bodies(step)) PrecedeKernels(*body, prepare, goes_before);
     if (auto* kernel = std::get_if<KernelStep>(&step.action)) {
-      for (KernelStep& before : prepare(*kernel)) all.push_back({std::move(before), step.source});
+      for (KernelStep& before : prepare(*kernel)) {
+        auto place = all.end();
+        while (goes_before && place != all.begin() && goes_before(before, place[-1])) --place;
+        all.insert(place, {std::move(before), step.source});
+      }
     }
     all.push_back(std::move(step));
   }

@@ -20,6 +20,17 @@ Order Predecessors(const Instruction& instruction) {
   return all;
 }
 
+// As attention's scores are, beside its values and its result. If nothing runs between such an
+// array and its user, it can pass to that in bands.
+bool Dwarfs(const Instruction& operand, const Instruction& user) {
+  const auto is_small = [&](const Instruction* other) {
+    return other == &operand || other->is(Opcode::kConstant) ||
+           2 * other->shape().bytes() <= operand.shape().bytes();
+  };
+  return user.is(Opcode::kFusion) && is_small(&user) &&
+         std::ranges::all_of(user.operands(), is_small);
+}
+
 // Depth first from the results, the longest chain first: its temporaries are gone before the short
 // ones' results start to wait.
 Order DepthFirst(const Computation& computation) {
@@ -42,7 +53,8 @@ Order DepthFirst(const Computation& computation) {
     Order before = Predecessors(*instruction);
     std::erase_if(before, [&](const Instruction* i) { return !depth.contains(i); });
     std::ranges::reverse(before);
-    SortBy(before, [&](const Instruction* i) { return depth.at(i); });
+    SortBy(before,
+           [&](const Instruction* i) { return Dwarfs(*i, *instruction) ? -1 : depth.at(i); });
     for (const Instruction* next : before) stack.emplace_back(next, false);
   }
   return order;

@@ -3,6 +3,7 @@
 #include "passes/kernel/pack.h"
 #include "passes/plan/kernel_steps.h"
 #include "passes/plan/stages.h"
+#include "passes/plan/walk.h"
 
 namespace graphc {
 namespace {
@@ -82,10 +83,25 @@ std::vector<KernelStep> PackFor(KernelStep& step, Plan& plan, const Options& opt
   return copies;
 }
 
+// Whether `copy` should go before `step`, so as not to part the steps that work on a much larger
+// array. Those can then share a loop over its bands.
+bool GoesBefore(const KernelStep& copy, const Step& step, const Plan& plan) {
+  bool has_larger = false;
+  for (const View* view : Views(step)) {
+    if (view->buffer == copy.arguments[0].buffer && view->access != Access::kRead) return false;
+    const Buffer& buffer = plan.buffers[view->buffer];
+    has_larger |= buffer.storage == Storage::kArena &&
+                  buffer.bytes >= 2 * plan.buffers[copy.arguments[1].buffer].bytes;
+  }
+  return has_larger && std::holds_alternative<KernelStep>(step.action);
+}
+
 }  // namespace
 
 void PackOperands(Plan& plan, const Options& options) {
-  PrecedeKernels(plan.steps, [&](KernelStep& step) { return PackFor(step, plan, options); });
+  PrecedeKernels(
+      plan.steps, [&](KernelStep& step) { return PackFor(step, plan, options); },
+      [&](const KernelStep& copy, const Step& step) { return GoesBefore(copy, step, plan); });
 }
 
 }  // namespace graphc

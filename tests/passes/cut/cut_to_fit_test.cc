@@ -11,6 +11,7 @@
 #include "tests/support/compiled.h"
 #include "tests/support/errors.h"
 #include "tests/support/layers.h"
+#include "tests/support/rewrites.h"
 
 namespace graphc {
 namespace {
@@ -170,6 +171,23 @@ TEST(CutToFitTest, BandsFollowTheTargetsCaches) {
   EXPECT_LT(plan.arena_bytes, options.target.l2_bytes);
   options.target.l1_bytes = options.target.l2_bytes = 16 << 20;
   EXPECT_TRUE(PlanModule(Bottleneck(160), options).plan.regions.empty());
+}
+
+TEST(CutToFitTest, AttentionNeverHoldsAllItsScores) {
+  const Plan plan = PlanModule(ParseEntry(R"(
+    x = f32[1024,128] parameter(0)
+    w = f32[128,128] parameter(1)
+    zero = f32[] constant(0)
+    values = f32[1024,128] dot(x, w), lhs_contracting_dims={1}, rhs_contracting_dims={0}
+    scores = f32[1024,1024] dot(x, x), lhs_contracting_dims={1}, rhs_contracting_dims={1}
+    e = exponential(scores)
+    sums = reduce(e, zero), dimensions={1}, to_apply=sum
+    spread = f32[1024,1024] broadcast(sums), dimensions={0}
+    p = divide(e, spread)
+    y = f32[1024,128] dot(p, values), lhs_contracting_dims={1}, rhs_contracting_dims={0})"),
+                               With(1))
+                        .plan;
+  EXPECT_LT(plan.arena_bytes, 4 * 1024 * 1024);  // The bytes of the scores.
 }
 
 TEST(CutToFitTest, ThreadsMeetOnceAndRecomputeTheirHalos) {
