@@ -50,7 +50,7 @@ if(GRAPHC_WERROR)
 endif()
 if(GRAPHC_BUILD_FUZZERS)
   target_compile_options(graphc_settings INTERFACE -fsanitize=address,undefined,fuzzer-no-link
-    -fno-sanitize-recover=all -gline-tables-only)
+    -fno-sanitize-recover=all -gline-tables-only -D_GLIBCXX_ASSERTIONS)
   target_link_options(graphc_settings INTERFACE -fsanitize=address,undefined)
 endif()
 target_link_libraries(graphc_settings INTERFACE LLVM)

@@ -1,10 +1,10 @@
 add_custom_target(fuzzers)
 
 # Adds fuzz_EXTENSION. Its corpus starts with the repository's files of that kind.
-function(add_fuzzer extension)
-  add_executable(fuzz_${extension} fuzzer.cc ${ARGN})
+function(add_fuzzer extension reader mutator layer)
+  add_executable(fuzz_${extension} fuzzer.cc ${reader} ${mutator})
   target_compile_definitions(fuzz_${extension} PRIVATE GRAPHC_FUZZED_FILE="input.${extension}")
-  target_link_libraries(fuzz_${extension} PRIVATE graphc_ir)
+  target_link_libraries(fuzz_${extension} PRIVATE ${layer})
   target_link_options(fuzz_${extension} PRIVATE -fsanitize=fuzzer)
   add_dependencies(fuzzers fuzz_${extension})
 
@@ -15,16 +15,11 @@ function(add_fuzzer extension)
   file(COPY ${seeds} DESTINATION "${PROJECT_BINARY_DIR}/corpus/${extension}")
 endfunction()
 
-foreach(extension hlo mlir onnx tflite)
-  add_fuzzer(${extension} modules.cc)
-endforeach()
-foreach(extension npy npz safetensors)
-  add_fuzzer(${extension} tensors.cc)
-endforeach()
-
-# Only the sources that it needs: the layers between take long to build with sanitizers.
-set(sources aot/embedded.cc aot/sizes.cc aot/target_file.cc codegen/machine.cc)
-list(TRANSFORM sources PREPEND "${PROJECT_SOURCE_DIR}/")
-add_fuzzer(yaml targets.cc ${sources})
-target_include_directories(fuzz_yaml PRIVATE "${embedded_dir}")
-target_link_libraries(fuzz_yaml PRIVATE yaml-cpp)
+add_fuzzer(hlo modules.cc mutate_text.cc graphc_aot)
+add_fuzzer(mlir modules.cc mutate_text.cc graphc_aot)
+add_fuzzer(onnx modules.cc mutate_onnx.cc graphc_aot)
+add_fuzzer(tflite modules.cc mutate_flatbuffer.cc graphc_aot)
+add_fuzzer(npy tensors.cc mutate_text.cc graphc_ir)
+add_fuzzer(npz tensors.cc mutate_text.cc graphc_ir)
+add_fuzzer(safetensors tensors.cc mutate_text.cc graphc_ir)
+add_fuzzer(yaml targets.cc mutate_text.cc graphc_aot)
