@@ -22,10 +22,13 @@ constexpr std::string_view kKeywords =
     " this thread_local throw true try typedef typeid typename typeof typeof_unqual union unsigned"
     " using virtual void volatile while xor xor_eq ";
 
-// Lower-case macros of C libraries and compilers, and the names that the header uses itself.
+// Macros of C libraries and compilers that have lower-case letters, and the names that the header
+// uses itself.
 constexpr std::string_view kTakenWords =
     " complex errno far i386 imaginary interface linux math_errhandling near noreturn small stderr"
     " stdin stdout unix"
+    " L_ctermid L_tmpnam P_tmpdir d_fileno h_addr h_errno s6_addr sa_handler sa_sigaction si_addr"
+    " si_band si_fd si_int si_pid si_ptr si_status si_uid st_atime st_ctime st_mtime"
     " arena graphc_hooks hooks std ";
 
 bool IsAmong(std::string_view name, std::string_view words) {
@@ -33,7 +36,8 @@ bool IsAmong(std::string_view name, std::string_view words) {
 }
 
 bool IsReserved(std::string_view name) {
-  return IsCKeyword(name) || IsAmong(name, kTakenWords) || name.ends_with("_t");
+  return IsCKeyword(name) || IsAmong(name, kTakenWords) || name.ends_with("_t") ||
+         name.starts_with("PRI") || name.starts_with("SCN");  // <inttypes.h>
 }
 
 bool IsIdentifierChar(char c) { return llvm::isAlnum(c) || c == '_'; }
@@ -111,7 +115,9 @@ std::string CNames::Add(std::string_view name, const std::string& fallback) {
 
 void CNames::SetScope(const std::string& scope) {
   scope_ = scope + "_";
+  // The library has its own ARENA_BYTES and STACK_BYTES.
   Take("arena");
+  Take("stack");
 }
 
 bool CNames::Take(const std::string& name) {

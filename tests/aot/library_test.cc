@@ -153,6 +153,9 @@ TEST_F(LibraryTest, AnyNamesAndTypesGiveAValidHeader) {
                                           "graphc_status",
                                           "run",
                                           "NULL",
+                                          "stack",
+                                          "PRId64",
+                                          "L_tmpnam",
                                           "data"};
   Compilation compilation{
       .options = {HostTarget()}, .module = Parse("ENTRY e { ROOT t = () tuple() }"), .name = "m"};
@@ -165,6 +168,7 @@ TEST_F(LibraryTest, AnyNamesAndTypesGiveAValidHeader) {
                               {{"per axis", {1, 0.25}, {0, 1}}, {Type::kS8, {2}}}};
   Write("m.h", PrintHeader(compilation));
   const std::string program = R"(#include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include "m.h"
 int main(void) {
