@@ -95,6 +95,17 @@ TEST(DepfileTest, EscapesWhatMakeWouldMisread) {
   EXPECT_THROW(PrintDepfile({"a"}, {"b\nc"}), Error);
 }
 
+TEST_F(CommandLineTest, MakeReadsAnyPathInTheDepfile) {
+  Write("Makefile", "m.h:\n\t$(info read <$(lastword $^)>)\ninclude m.d\n");
+  for (const std::string path : {"lr=0.1/m.hlo", "a;b.hlo", "a|b.hlo", "$#:.hlo"}) {
+    Write(path, kLayer);
+    Succeed({"compile", path, "--name", "m", "--depfile", "m.d"});
+    const Outcome made = Execute("make", {"--always-make", "m.h"});
+    EXPECT_THAT(made.out, HasSubstr(path + ">"));
+    EXPECT_EQ(made.status, 0) << made.err;
+  }
+}
+
 TEST_F(CommandLineTest, CompilesForEveryPreset) {
   for (const std::string& preset : PresetNames()) {
     SCOPED_TRACE(preset);
