@@ -5,11 +5,10 @@
 #include "aot/commands.h"
 #include "aot/console.h"
 #include "aot/depfile.h"
+#include "aot/files_read.h"
 #include "aot/library_files.h"
 #include "aot/names.h"
 #include "aot/sizes.h"
-#include "aot/target_file.h"
-#include "ir/formats/onnx.h"
 #include "ir/text.h"
 
 namespace graphc {
@@ -19,17 +18,6 @@ std::vector<std::string> FunctionNames(const Settings& settings) {
   std::vector<std::string> names;
   for (const std::string& path : settings.module_paths) names.push_back(LibraryNameFor(path));
   return names;
-}
-
-std::vector<std::string> FilesRead(const Settings& settings) {
-  std::vector<std::string> paths = settings.module_paths;
-  for (const std::string& path : settings.module_paths) {
-    if (llvm::StringRef(path).ends_with_insensitive(".onnx"))
-      llvm::append_range(paths, OnnxDataPaths(ReadFile(path)));
-  }
-  if (!settings.weights_path.empty()) paths.push_back(settings.weights_path);
-  if (!settings.target.empty() && !IsPreset(settings.target)) paths.push_back(settings.target);
-  return paths;
 }
 
 // A build tool resolves a depfile's inputs from a folder of its own.
@@ -50,6 +38,7 @@ std::string Summary(const Library& library, const std::vector<std::string>& path
 }  // namespace
 
 void CompileCommand(const Settings& settings, const CompileFlags& flags) {
+  CheckNotRead(settings, "--depfile", flags.depfile);
   const auto wants = [&](std::string_view kind) { return llvm::is_contained(flags.emit, kind); };
   const std::string name =
       flags.name.empty() ? LibraryNameFor(settings.module_paths[0]) : flags.name;

@@ -35,23 +35,39 @@ class StagedFile {
     // Found now, this cannot stop the renames half way.
     if (fs::is_directory(path_)) Check(std::make_error_code(std::errc::is_a_directory));
 
+    // A rename would put a file in place of a device, a pipe or a link, such as /dev/stdout.
+    std::error_code error;
+    if (fs::exists(path_) && !fs::is_regular_file(path_)) {
+      llvm::raw_fd_ostream stream(path_, error, fs::CD_OpenExisting);
+      Check(error);
+      return Fill(stream, contents);
+    }
+    if (llvm::SmallString<128> real; fs::is_symlink_file(path_) && !fs::real_path(path_, real)) {
+      path_ = real.str();
+    }
+
     // Not LLVM's createUniqueFile, which would also replace each '%' of the user's path.
     const std::string temporary = Cat(path_, ".", llvm::sys::Process::GetRandomNumber(), ".tmp");
-    std::error_code error;
     llvm::raw_fd_ostream stream(temporary, error, fs::CD_CreateNew);
     Check(error);
     temporary_ = temporary;
     llvm::sys::RemoveFileOnSignal(temporary_);
+    Fill(stream, contents);
+  }
+
+  void Commit() const {
+    if (!temporary_.empty()) Check(fs::rename(temporary_, path_));
+  }
+
+ private:
+  void Fill(llvm::raw_fd_ostream& stream, std::string_view contents) const {
     stream << contents;
     stream.close();
-    error = stream.error();
+    const std::error_code error = stream.error();
     stream.clear_error();
     Check(error);
   }
 
-  void Commit() const { Check(fs::rename(temporary_, path_)); }
-
- private:
   void Check(std::error_code error) const {
     if (error) throw Error(Cat("cannot write '", path_, "': ", error.message()));
   }

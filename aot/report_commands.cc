@@ -6,6 +6,7 @@
 #include "aot/driver.h"
 #include "aot/explain.h"
 #include "aot/explain_page.h"
+#include "aot/files_read.h"
 #include "aot/names.h"
 #include "aot/output_files.h"
 #include "aot/table.h"
@@ -33,6 +34,7 @@ std::span<const Pass> PassesNamed(const std::string& name) {
 }  // namespace
 
 void ExplainCommand(const Settings& settings, ExplainFormat format, const std::string& html_path) {
+  CheckNotRead(settings, "--html", html_path);
   const Options options = LoadOptions(settings);
   Compilation planned = PlanModule(OpenModules(settings)[0], options);
   if (!html_path.empty()) {

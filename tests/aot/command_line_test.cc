@@ -106,6 +106,20 @@ TEST_F(CommandLineTest, MakeReadsAnyPathInTheDepfile) {
   }
 }
 
+TEST_F(CommandLineTest, AnOutputReplacesNoInputPipeOrLink) {
+  EXPECT_THAT(Graphc({"explain", "layer.hlo", "--html", "./layer.hlo"}).err,
+              HasSubstr("--html would overwrite the input 'layer.hlo'"));
+  EXPECT_EQ(Graphc({"compile", "layer.hlo", "--depfile", "layer.hlo"}).status, 1);
+  EXPECT_EQ(Read("layer.hlo"), kLayer);
+
+  Write("real.h", "");
+  const Outcome outcome = Execute("sh", {"-ec", R"(mkfifo pipe; exec 3<>pipe; ln -s real.h layer.h
+      "$0" compile layer.hlo --depfile pipe; test -p pipe; test -L layer.h; head -n 1 <&3)",
+                                         ToolPath()});
+  EXPECT_THAT(outcome.out, HasSubstr("layer.hlo")) << outcome.err;
+  EXPECT_THAT(Read("real.h"), HasSubstr("layer_run"));
+}
+
 TEST_F(CommandLineTest, CompilesForEveryPreset) {
   for (const std::string& preset : PresetNames()) {
     SCOPED_TRACE(preset);
