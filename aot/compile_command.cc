@@ -16,7 +16,18 @@ namespace {
 
 std::vector<std::string> FunctionNames(const Settings& settings) {
   std::vector<std::string> names;
-  for (const std::string& path : settings.module_paths) names.push_back(LibraryNameFor(path));
+  for (const std::string& path : settings.module_paths) {
+    const std::string wanted = LibraryNameFor(path);
+    std::string name = wanted;
+    // The header's macros are in upper case.
+    const auto is_same = [&](llvm::StringRef other) { return other.equals_insensitive(name); };
+    for (int number = 2; llvm::any_of(names, is_same); ++number) name = Cat(wanted, "_", number);
+    if (name != wanted) {
+      PrintWarning(Cat("an earlier module has the name '", wanted, "', so '", path, "' gets '",
+                       name, "'; rename the file to choose another"));
+    }
+    names.push_back(name);
+  }
   return names;
 }
 
@@ -42,6 +53,11 @@ void CompileCommand(const Settings& settings, const CompileFlags& flags) {
   const auto wants = [&](std::string_view kind) { return llvm::is_contained(flags.emit, kind); };
   const std::string name =
       flags.name.empty() ? LibraryNameFor(settings.module_paths[0]) : flags.name;
+  if (IsSystemHeader(name)) {
+    PrintWarning(Cat(name,
+                     ".h hides the C library's header from a program that has its folder on "
+                     "the include path; choose another --name, or name of the CMake target"));
+  }
   const Options options = LoadOptions(settings);
   const Library library =
       CompileLibrary(FunctionNames(settings), OpenModules(settings), options,

@@ -18,9 +18,14 @@ void PrintReport(std::string_view text) {
   }
 }
 
+void PrintWarning(std::string_view text) {
+  HideProgress();
+  llvm::errs() << "warning: " << text << '\n';
+}
+
 void PrintWarnings(const Module& module) {
   HideProgress();
-  for (const std::string& warning : module.warnings) llvm::errs() << "warning: " << warning << '\n';
+  for (const std::string& warning : module.warnings) PrintWarning(warning);
 }
 
 void PrintNotes(const Compilation& compilation) {

@@ -12,6 +12,7 @@ namespace graphc {
 void PrintReport(std::string_view text);
 
 // To standard error.
+void PrintWarning(std::string_view text);
 void PrintWarnings(const Module& module);
 
 // To standard error: the module's warnings, and what --precision saved.

@@ -17,7 +17,7 @@ void CheckDistinctNames(const std::vector<std::string>& names) {
   for (const std::string& name : names) {
     if (seen.insert(llvm::StringRef(name).upper()).second) continue;
     throw Error(Cat("two modules would both give the function '", name, "'"),
-                "each function is named after its module's file, so rename one of them");
+                "give each a name of its own");
   }
 }
 

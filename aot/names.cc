@@ -31,6 +31,11 @@ constexpr std::string_view kTakenWords =
     " si_band si_fd si_int si_pid si_ptr si_status si_uid st_atime st_ctime st_mtime"
     " arena graphc_hooks hooks std ";
 
+constexpr std::string_view kSystemHeaders =
+    " alloca assert complex ctype endian errno features fenv float inttypes limits locale math"
+    " pthread sched setjmp signal stdarg stdbool stddef stdint stdio stdlib string strings threads"
+    " time unistd wchar ";
+
 bool IsAmong(std::string_view name, std::string_view words) {
   return words.find(Cat(' ', name, ' ')) != std::string_view::npos;
 }
@@ -96,10 +101,14 @@ bool IsCIdentifier(std::string_view name) {
 
 bool IsCKeyword(std::string_view name) { return IsAmong(name, kKeywords); }
 
+bool IsSystemHeader(std::string_view name) { return IsAmong(name, kSystemHeaders); }
+
 std::string LibraryNameFor(const std::string& path) {
   std::string name = llvm::sys::path::stem(path).str();
+  if (std::ranges::none_of(name, llvm::isAlnum)) return "graph";
+  // One '_' for a character of several bytes: C++ reserves names with two in a row.
+  std::erase_if(name, [](char byte) { return (byte & 0xC0) == 0x80; });
   std::ranges::replace_if(name, std::not_fn(IsIdentifierChar), '_');
-  if (name.empty()) return "graph";
   return llvm::isDigit(name[0]) ? "graph_" + name : name;
 }
 

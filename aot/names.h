@@ -36,6 +36,8 @@ class NameIndex {
 bool IsCIdentifier(std::string_view name);
 // Of C or of C++.
 bool IsCKeyword(std::string_view name);
+// Whether NAME.h is a standard header, or one that those include.
+bool IsSystemHeader(std::string_view name);
 
 // A library's default name: the file's stem, made into a C identifier.
 std::string LibraryNameFor(const std::string& path);

@@ -120,6 +120,12 @@ TEST_F(CommandLineTest, AnOutputReplacesNoInputPipeOrLink) {
   EXPECT_THAT(Read("real.h"), HasSubstr("layer_run"));
 }
 
+TEST_F(CommandLineTest, WarnsOfAHeaderThatWouldHideTheSystems) {
+  Write("features.hlo", kLayer);
+  EXPECT_THAT(Graphc({"compile", "features.hlo"}).err, HasSubstr("warning: features.h hides"));
+  Succeed({"compile", "features.hlo", "--name", "feature"});
+}
+
 TEST_F(CommandLineTest, CompilesForEveryPreset) {
   for (const std::string& preset : PresetNames()) {
     SCOPED_TRACE(preset);

@@ -107,12 +107,27 @@ TEST_F(SeveralModulesTest, KeepMacrosApartThatWouldSpellTheSame) {
   EXPECT_EQ(Cc({"-c", "app.c"}).err, "");
 }
 
-TEST_F(SeveralModulesTest, NeedALibraryNameAndDistinctFileNames) {
+TEST_F(SeveralModulesTest, NeedALibraryName) {
   EXPECT_EQ(Graphc({"compile", "encode.hlo", "decode.hlo"}).status, 2);
   EXPECT_EQ(Graphc({"explain", "encode.hlo", "decode.hlo"}).status, 2);
-  Write("other/Encode.hlo", kEncode);
-  EXPECT_THAT(Graphc({"compile", "encode.hlo", "other/Encode.hlo", "--name", "codec"}).err,
-              HasSubstr("both give the function 'Encode'"));
+}
+
+TEST_F(SeveralModulesTest, AreNumberedWhereFileNamesCollide) {
+  Write("a-b.hlo", kEncode);
+  Write(
+      "A\xC3\xA9"
+      "b.hlo",
+      kDecode);
+  EXPECT_THAT(Graphc({"compile", "a-b.hlo",
+                      "A\xC3\xA9"
+                      "b.hlo",
+                      "--name", "lib"})
+                  .err,
+              HasSubstr("gets 'A_b_2'"));
+  Write("app.c", R"(#include "lib.h"
+int f(float* x) { return lib_a_b_run(0, x, x, x) | lib_A_b_2_run(0, x, x, x, x); }
+)");
+  EXPECT_EQ(Cc({"-c", "app.c"}).err, "");
 }
 
 }  // namespace
