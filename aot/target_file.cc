@@ -145,6 +145,35 @@ void RequireFewDocuments(const std::string& text) {
   }
 }
 
+// Where tabs indent some lines and spaces others, no tab width is known. But the keys nest only
+// once, so one space will do for each line that is further in than the first key. The rest of its
+// indent moves above it, so that offsets still point into the file.
+void EvenIndents(std::string& text) {
+  std::optional<size_t> top;
+  for (size_t start = TextStart(text), end = 0; start < text.size(); start = end + 1) {
+    end = std::min(text.find('\n', start), text.size());
+    const llvm::StringRef line = llvm::StringRef(text).slice(start, end), words = line.ltrim(' ');
+    if (words.empty() || words.starts_with("#") || words.starts_with("---")) continue;
+    const size_t indent = line.size() - words.size();
+    if (!top) top = indent;
+    if (indent > *top + 1) std::swap(text[start - 1], text[start + indent - *top - 2]);
+  }
+}
+
+// Blanks and line ends as yaml-cpp wants them, with every word at its old offset.
+std::string WithPlainBlanks(std::string_view contents) {
+  constexpr std::pair<std::string_view, std::string_view> kBlanks[] = {
+      {"\r\n", " \n"}, {"\r", "\n"}, {"\t", " "}, {"\xC2\xA0", "  "}};
+  std::string text(contents);
+  for (const auto& [from, to] : kBlanks) {
+    for (size_t at = 0; (at = text.find(from, at)) != std::string::npos;) {
+      text.replace(at, from.size(), to);
+    }
+  }
+  if (contents.find_first_of("\t\xA0") != std::string_view::npos) EvenIndents(text);
+  return text;
+}
+
 Field ReadDocument(const File& file) {
   if (file->contents.size() > kMaxTargetFileBytes) {
     throw Error(Location{file},
@@ -152,17 +181,13 @@ Field ReadDocument(const File& file) {
   }
   std::vector<YAML::Node> documents;
   try {
-    // YAML forbids indenting with tabs, but editors do it.
-    std::string text(file->contents);
-    std::ranges::replace(text, '\t', ' ');
+    const std::string text = WithPlainBlanks(file->contents);
     RequireFewDocuments(text);
     documents = YAML::LoadAll(text);
   } catch (const YAML::DeepRecursion&) {
     throw Error(Location{file}, "not valid YAML: it is nested too deeply");
   } catch (const YAML::Exception& error) {
-    const bool has_tabs = file->contents.find('\t') != std::string_view::npos;
-    throw Error(LocationOf(file, error.mark), "not valid YAML: " + error.msg,
-                has_tabs ? "the file has tabs; indent with spaces only" : "");
+    throw Error(LocationOf(file, error.mark), "not valid YAML: " + error.msg);
   }
   std::erase_if(documents, [](const YAML::Node& document) { return document.IsNull(); });
   if (documents.size() != 1) {

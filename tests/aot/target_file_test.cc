@@ -52,6 +52,19 @@ TEST(TargetFileTest, ReadsAFileAsEditorsSaveIt) {
       PrintTarget(FromText("triple: aarch64-linux-gnu\ncpu: cortex-a76\ncaches: {l1: 64KiB}")));
 }
 
+TEST(TargetFileTest, ReadsTabsAmongSpacesAndOtherBlanks) {
+  const std::string start = "triple: wasm32\ntoolchain:\n";
+  const std::string clean = PrintTarget(FromText(start + "  cc: [a]\n  run: [b, c]"));
+  for (const char* rest : {"\tcc: [a]\n    run: [b, c]", "  cc: [a]\n  run:\n\t\t- b\n    - c",
+                           "  cc: [a]\r  run: [b, c]\r",
+                           " \xC2\xA0"
+                           "cc:\xC2\xA0[a]\n  run: [b, c]"}) {
+    EXPECT_EQ(PrintTarget(FromText(start + rest)), clean) << rest;
+  }
+  EXPECT_THAT(ErrorFrom([&] { FromText(start + "\tcc: [a]\r\n    ran: [b]"); }),
+              HasSubstr("t.yaml:4:5: error: unknown key 'ran'"));
+}
+
 TEST(TargetFileTest, PresetsAndTheHostPrintAsThemselves) {
   std::vector<Target> targets = {HostTarget()};
   for (const std::string& name : PresetNames()) targets.push_back(LoadTarget(name));
