@@ -58,6 +58,20 @@ bool UsesWinograd(const Module& module) {
   });
 }
 
+// For each module, the ranges that its inputs follow. Where that cannot be told, or no module
+// follows a range, all keep it, and planning says what is wrong.
+std::vector<Dims> RangesFollowed(Loader& loader, const Settings& settings) {
+  const std::vector<SizeRange> ranges = RangesOf(settings);
+  std::vector<Dims> followed(settings.module_paths.size());
+  for (int64_t range = 0; range < std::ssize(ranges); ++range) {
+    const Dims users = followed.size() > 1 ? loader.ModulesFollowing(range) : Dims();
+    for (int64_t i = 0; i < std::ssize(followed); ++i) {
+      if (users.empty() || Contains(users, i)) followed[i].push_back(range);
+    }
+  }
+  return followed;
+}
+
 }  // namespace
 
 Options LoadOptions(const Settings& settings) {
@@ -71,17 +85,22 @@ Options LoadOptions(const Settings& settings) {
 }
 
 std::vector<std::unique_ptr<Module>> LoadModules(const Settings& settings) {
-  Dims largest;
-  for (const SizeRange& range : RangesOf(settings)) largest.push_back(range.max);
-  return Loader(settings).Load(largest);
+  return Loader(settings).Load(LargestSizes(settings));
 }
 
 std::vector<ModuleSpec> OpenModules(const Settings& settings) {
   const auto loader = std::make_shared<Loader>(settings);
   std::vector<ModuleSpec> specs;
-  for (size_t i = 0; i < settings.module_paths.size(); ++i) {
-    specs.push_back({[loader, i](const Dims& sizes) { return loader->Take(i, sizes); },
-                     RangesOf(settings), settings.partitions, settings.cut});
+  for (const Dims& own : RangesFollowed(*loader, settings)) {
+    const auto read = [loader, own, i = specs.size(),
+                       largest = LargestSizes(settings)](const Dims& own_sizes) {
+      Dims sizes = largest;
+      for (size_t k = 0; k < own.size(); ++k) sizes[own[k]] = own_sizes[k];
+      return loader->Take(i, sizes);
+    };
+    std::vector<SizeRange> ranges;
+    for (const int64_t range : own) ranges.push_back(RangesOf(settings)[range]);
+    specs.push_back({read, ranges, settings.partitions, settings.cut});
   }
   return specs;
 }

@@ -39,7 +39,12 @@ Library CompileLibrary(const std::vector<std::string>& names, const std::vector<
   CheckDistinctNames(names);
   Library library{request.name};
   for (size_t i = 0; i < specs.size(); ++i) {
-    library.functions.push_back(PlanModule(specs[i], options));
+    try {
+      library.functions.push_back(PlanModule(specs[i], options));
+    } catch (const Error& error) {
+      if (specs.size() == 1 || error.location().file) throw;
+      throw Error(Cat("in the module '", names[i], "': ", error.message()), error.remedy());
+    }
     library.functions.back().name =
         specs.size() == 1 ? request.name : Cat(request.name, "_", names[i]);
   }

@@ -3,6 +3,7 @@
 #include "aot/ports.h"
 #include "aot/progress.h"
 #include "aot/weights.h"
+#include "ir/port_shapes.h"
 #include "passes/sizes/bounded_inputs.h"
 
 namespace graphc {
@@ -13,6 +14,12 @@ std::vector<SizeRange> RangesOf(const Settings& settings) {
     if (max) ranges.push_back({name, min, *max});
   }
   return ranges;
+}
+
+Dims LargestSizes(const Settings& settings) {
+  Dims largest;
+  for (const SizeRange& range : RangesOf(settings)) largest.push_back(range.max);
+  return largest;
 }
 
 std::vector<std::unique_ptr<Module>> Loader::Load(const Dims& sizes) {
@@ -57,6 +64,25 @@ std::unique_ptr<Module> Loader::Take(size_t module, const Dims& sizes) {
     kept_sizes_ = sizes;
   }
   return std::move(kept_[module]);
+}
+
+Dims Loader::ModulesFollowing(int64_t range) {
+  constexpr int64_t kMaxTries = 130;  // Finds two sizes where only multiples of 64 are allowed.
+  Dims sizes = LargestSizes(settings_);
+  const int64_t least = std::max(RangesOf(settings_)[range].min, sizes[range] - kMaxTries);
+  std::vector<std::vector<std::unique_ptr<Module>>> read;
+  for (; read.size() < 2 && sizes[range] >= least; --sizes[range]) {
+    try {
+      read.push_back(Load(sizes));
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  Dims modules;
+  for (int64_t i = 0; read.size() == 2 && i < std::ssize(read[0]); ++i) {
+    if (InputShapes(*read[0][i]) != InputShapes(*read[1][i])) modules.push_back(i);
+  }
+  return modules;
 }
 
 }  // namespace graphc

@@ -11,6 +11,7 @@
 namespace graphc {
 
 std::vector<SizeRange> RangesOf(const Settings& settings);
+Dims LargestSizes(const Settings& settings);
 
 // `sizes` has a size for each of RangesOf(settings). Throws Error.
 class Loader {
@@ -21,6 +22,8 @@ class Loader {
   std::vector<std::unique_ptr<Module>> Load(const Dims& sizes);
   // One of those. The others are kept for the next calls.
   std::unique_ptr<Module> Take(size_t module, const Dims& sizes);
+  // The modules whose inputs change with that one of the ranges. None if that cannot be told.
+  Dims ModulesFollowing(int64_t range);
 
  private:
   Settings settings_;

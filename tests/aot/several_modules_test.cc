@@ -107,6 +107,25 @@ TEST_F(SeveralModulesTest, KeepMacrosApartThatWouldSpellTheSame) {
   EXPECT_EQ(Cc({"-c", "app.c"}).err, "");
 }
 
+TEST_F(SeveralModulesTest, TakeOnlyTheSizesThatTheirInputsHave) {
+  Write("rows.hlo",
+        "HloModule m\nENTRY e { x = f32[<=8] parameter(0) ROOT y = f32[<=8] add(x, x) }");
+  ASSERT_EQ(Graphc({"compile", "encode.hlo", "rows.hlo", "--name", "lib", "--dim", "n=1..8"}).err,
+            "");
+  Write("app.c", R"(#include "lib.h"
+int main(void) {
+  static lib_arena arena;
+  float x[4] = {1, 2, 3, 4}, y[4], z[4] = {0};
+  return lib_encode_run(&arena, x, x, y) || lib_rows_run(&arena, 3, y, z) || z[2] != 18 || z[3] != 0;
+}
+)");
+  ASSERT_EQ(Cc({"app.c", "liblib.a", "-o", "app"}).err, "");
+  EXPECT_EQ(Execute("./app").status, 0);
+  EXPECT_THAT(
+      Graphc({"compile", "encode.hlo", "decode.hlo", "--name", "lib", "--dim", "n=1..8"}).err,
+      HasSubstr("in the module 'encode': --dim gives a range for 'n', but nothing"));
+}
+
 TEST_F(SeveralModulesTest, NeedALibraryName) {
   EXPECT_EQ(Graphc({"compile", "encode.hlo", "decode.hlo"}).status, 2);
   EXPECT_EQ(Graphc({"explain", "encode.hlo", "decode.hlo"}).status, 2);
