@@ -86,7 +86,8 @@ function(add_graph_library target)
   target_include_directories(${target} INTERFACE
     "$<BUILD_INTERFACE:${folder}>" "$<INSTALL_INTERFACE:include>")
   if(NOT WIN32)
-    target_link_libraries(${target} INTERFACE m)
+    # Not `m`, which may be one of the project's targets.
+    target_link_libraries(${target} INTERFACE -lm)
   endif()
 endfunction()
 
