@@ -161,24 +161,26 @@ void EvenIndents(std::string& text) {
 }
 
 // Blanks and line ends as yaml-cpp wants them, with every word at its old offset.
-std::string WithPlainBlanks(std::string_view contents) {
+std::string WithPlainBlanks(llvm::StringRef contents) {
+  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
   constexpr std::pair<std::string_view, std::string_view> kBlanks[] = {
-      {"\r\n", " \n"}, {"\r", "\n"}, {"\t", " "}, {"\xC2\xA0", "  "}};
+      {"\r\n", " \n"}, {"\r", "\n"}, {"\t", " "}, {kNoBreakSpace, "  "}};
   std::string text(contents);
   for (const auto& [from, to] : kBlanks) {
     for (size_t at = 0; (at = text.find(from, at)) != std::string::npos;) {
       text.replace(at, from.size(), to);
     }
   }
-  if (contents.find_first_of("\t\xA0") != std::string_view::npos) EvenIndents(text);
+  if (contents.contains('\t') || contents.contains(kNoBreakSpace)) EvenIndents(text);
   return text;
 }
 
-Field ReadDocument(const File& file) {
-  if (file->contents.size() > kMaxTargetFileBytes) {
-    throw Error(Location{file},
+Field ReadDocument(const File& stored) {
+  if (stored->contents.size() > kMaxTargetFileBytes) {
+    throw Error(Location{stored},
                 Cat("a target file may have at most ", ExactSize(kMaxTargetFileBytes)));
   }
+  const File file = AsUtf8(stored);
   std::vector<YAML::Node> documents;
   try {
     const std::string text = WithPlainBlanks(file->contents);

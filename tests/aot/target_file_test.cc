@@ -65,6 +65,12 @@ TEST(TargetFileTest, ReadsTabsAmongSpacesAndOtherBlanks) {
               HasSubstr("t.yaml:4:5: error: unknown key 'ran'"));
 }
 
+TEST(TargetFileTest, PointsAtTheFaultInUtf16) {
+  std::string text = "\xFF\xFE";
+  for (const char c : std::string_view("triple: wasm32\r\ncpus: x")) text += {c, '\0'};
+  EXPECT_THAT(ErrorFrom([&] { FromText(text); }), HasSubstr("t.yaml:2:1: error: unknown key"));
+}
+
 TEST(TargetFileTest, PresetsAndTheHostPrintAsThemselves) {
   std::vector<Target> targets = {HostTarget()};
   for (const std::string& name : PresetNames()) targets.push_back(LoadTarget(name));
