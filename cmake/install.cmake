@@ -45,7 +45,7 @@ graphc_install_headers(aot/graphc.h)
 
 set(doc_dir "${CMAKE_INSTALL_DATADIR}/doc/graphc")
 install(FILES CHANGELOG.md LICENSE README.md DESTINATION "${doc_dir}")
-install(DIRECTORY docs DESTINATION "${doc_dir}")
+install(DIRECTORY docs examples DESTINATION "${doc_dir}" REGEX "/(build|__pycache__)$" EXCLUDE)
 # Debian looks for this name.
 install(FILES NOTICE DESTINATION "${doc_dir}" RENAME copyright)
 # Generated libraries may contain XNNPACK's kernels, and their headers then point to this notice.

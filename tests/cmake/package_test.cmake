@@ -26,6 +26,7 @@ check(COMMAND "${prefix}/bin/graphc" --version PRINTS "^graphc [0-9]+\\.[0-9]+\\
 file(COPY "${CMAKE_CURRENT_LIST_DIR}/project/" DESTINATION "${source}")
 check(COMMAND "${CMAKE_COMMAND}" -E cat "${prefix}/share/doc/graphc/LICENSE.XNNPACK" PRINTS BSD)
 check(COMMAND "${CMAKE_COMMAND}" -E cat "${prefix}/share/doc/graphc/copyright" PRINTS CLI11)
+check(COMMAND "${CMAKE_COMMAND}" -E cat "${prefix}/share/doc/graphc/examples/digits/README.md")
 check_example(digits "${SCRATCH}/my digits" "${prefix}")
 check_example(rewrite "${SCRATCH}/my rewrite" "${prefix}")
 
