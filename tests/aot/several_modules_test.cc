@@ -126,6 +126,19 @@ int main(void) {
       HasSubstr("in the module 'encode': --dim gives a range for 'n', but nothing"));
 }
 
+TEST_F(SeveralModulesTest, OfAnyFormatMayLackADimensionThatAnotherHas) {
+  Words command = {"compile", "--name=lib", "--dim=batch=1..2"};
+  for (const std::string format : {"mlir", "onnx", "tflite"}) {
+    Write(format + "." + format, Read(GRAPHC_SOURCE_DIR "/tests/docs/files/model." + format));
+    command.push_back(format + "." + format);
+  }
+  EXPECT_THAT(Graphc(command).err, HasSubstr("has no such dimension"));
+  command.emplace_back(GRAPHC_SOURCE_DIR "/tests/docs/files/batched.mlir");
+  ASSERT_EQ(Graphc(command).err, "");
+  EXPECT_THAT(Read("lib.h"), HasSubstr("lib_onnx_run(void* arena, const float* x"));
+  EXPECT_THAT(Read("lib.h"), HasSubstr("size_t batch"));
+}
+
 TEST_F(SeveralModulesTest, NeedALibraryName) {
   EXPECT_EQ(Graphc({"compile", "encode.hlo", "decode.hlo"}).status, 2);
   EXPECT_EQ(Graphc({"explain", "encode.hlo", "decode.hlo"}).status, 2);
