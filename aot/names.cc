@@ -41,8 +41,11 @@ bool IsAmong(std::string_view name, std::string_view words) {
 }
 
 bool IsReserved(std::string_view name) {
+  // Families of macros in <inttypes.h> and <math.h>.
+  const auto is_prefix = [&](std::string_view prefix) { return name.starts_with(prefix); };
+  constexpr std::string_view kMacroPrefixes[] = {"PRI", "SCN", "M_PI", "M_SQRT", "M_LN", "M_LOG"};
   return IsCKeyword(name) || IsAmong(name, kTakenWords) || name.ends_with("_t") ||
-         name.starts_with("PRI") || name.starts_with("SCN");  // <inttypes.h>
+         std::ranges::any_of(kMacroPrefixes, is_prefix);
 }
 
 bool IsIdentifierChar(char c) { return llvm::isAlnum(c) || c == '_'; }
