@@ -146,15 +146,8 @@ TEST_F(SeveralModulesTest, NeedALibraryName) {
 
 TEST_F(SeveralModulesTest, AreNumberedWhereFileNamesCollide) {
   Write("a-b.hlo", kEncode);
-  Write(
-      "A\xC3\xA9"
-      "b.hlo",
-      kDecode);
-  EXPECT_THAT(Graphc({"compile", "a-b.hlo",
-                      "A\xC3\xA9"
-                      "b.hlo",
-                      "--name", "lib"})
-                  .err,
+  Write("A\u00E9b.hlo", kDecode);
+  EXPECT_THAT(Graphc({"compile", "a-b.hlo", "A\u00E9b.hlo", "--name", "lib"}).err,
               HasSubstr("gets 'A_b_2'"));
   Write("app.c", R"(#include "lib.h"
 int f(float* x) { return lib_a_b_run(0, x, x, x) | lib_A_b_2_run(0, x, x, x, x); }
