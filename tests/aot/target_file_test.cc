@@ -94,6 +94,7 @@ TEST(TargetFileTest, SaysWhatIsWrong) {
       {"optimize: fast", "one of speed, size"},
       {"triple: wasm32", "given twice"},
       {"cpu: haswel", "did you mean 'haswell'?"},
+      {"cpu: lakeavx512", "did you mean 'skylake-avx512'?"},
       {"cpu: [", "not valid YAML"},
       {"cpu: " + std::string(100000, '['), "not valid YAML"},
       {"---\ntriple: wasm32", "2 targets"},
