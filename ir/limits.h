@@ -13,8 +13,8 @@ inline constexpr int64_t kMaxElements = int64_t{1} << 40;
 inline constexpr int64_t kMaxTupleElements = int64_t{1} << 18;
 // Of tuples, of calls and loops, and of brackets and regions in a file.
 inline constexpr int64_t kMaxNesting = 200;
-// Of one computation, also after inlining and expansion.
-inline constexpr int64_t kMaxInstructions = 1'000'000;
+// Of one computation, also after inlining and expansion. This many fit in a gigabyte.
+inline constexpr int64_t kMaxInstructions = 600'000;
 // Of one text file. Reading this many takes about a second, and under half a gigabyte.
 inline constexpr int64_t kMaxInstructionsInText = 400'000;
 // Of one file, and of all that a compressed one holds.

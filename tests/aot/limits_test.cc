@@ -104,11 +104,17 @@ TEST_F(LimitsTest, Instructions) {
                       "limit of 400000");
 }
 
+TEST_F(LimitsTest, InstructionsAfterExpansion) {
+  const auto power = [](int64_t i) { return Cat("x", i + 1, " = c64[4] power(x", i, ", x0)\n"); };
+  ExpectModuleRefused("m.hlo", Hlo("x0 = c64[4] parameter(0)\n" + Repeat(30'000, power)),
+                      "limit of 600000");
+}
+
 TEST_F(LimitsTest, BranchesThatDoubleAtEachLevel) {
   const auto branch = [](const std::string& c) {
     return Cat("conditional(p, x, x), true_computation=", c, ", false_computation=", c);
   };
-  ExpectModuleRefused("m.hlo", Chain(40, branch), "limit of 1000000");
+  ExpectModuleRefused("m.hlo", Chain(40, branch), "limit of 600000");
 }
 
 TEST_F(LimitsTest, Weights) {
