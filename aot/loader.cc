@@ -8,26 +8,6 @@
 #include "passes/sizes/bounded_inputs.h"
 
 namespace graphc {
-namespace {
-
-// A reader refuses a --dim that its module lacks, but that is a fault only if all modules do.
-// `takers` counts, for each, the modules that have not refused it.
-std::unique_ptr<Module> ReadOwnDims(const ModuleReader& reader, ReadOptions options,
-                                    std::map<std::string, size_t>& takers) {
-  while (true) {
-    try {
-      return reader(options);
-    } catch (const Error& error) {
-      const auto refused = std::ranges::find_if(takers, [&](const auto& dim) {
-        return error.message().starts_with(Cat("--dim names '", dim.first, "',"));
-      });
-      if (refused == takers.end() || --refused->second == 0) throw;
-      options.dims.erase(refused->first);
-    }
-  }
-}
-
-}  // namespace
 
 std::vector<SizeRange> RangesOf(const Settings& settings) {
   std::vector<SizeRange> ranges;
@@ -56,14 +36,16 @@ std::vector<std::unique_ptr<Module>> Loader::Load(const Dims& sizes) {
     return MatchWeights(names, weights_, weights_path);
   };
   Dims extents;
+  // A --dim is a fault only if all modules lack it.
   std::map<std::string, size_t> takers;
+  read.may_lack = [&](const std::string& dim) { return --takers[dim] != 0; };
   for (auto size = sizes.begin(); const DimSetting& dim : settings_.dims) {
     read.dims[dim.name] = extents.emplace_back(dim.max ? *size++ : dim.extent);
     takers[dim.name] = readers_.size();
   }
   std::vector<std::unique_ptr<Module>> modules;
   for (ModuleReader& reader : readers_) {
-    std::unique_ptr<Module> module = ReadOwnDims(reader, read, takers);
+    std::unique_ptr<Module> module = reader(read);
     if (!extents.empty() && HasBoundedInputs(*module)) {
       // It is the same at every size, so it is parsed only once.
       const std::shared_ptr<const Module> bounded = std::move(module);

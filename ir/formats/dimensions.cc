@@ -5,6 +5,16 @@
 
 namespace graphc {
 
+void CheckDimsAreKnown(const ReadOptions& options, const std::set<std::string>& known) {
+  for (const auto& [name, extent] : options.dims) {
+    if (known.contains(name) || (options.may_lack && options.may_lack(name))) continue;
+    throw Error(Cat("--dim names '", name, "', but the module has no such dimension"),
+                known.empty() ? "its shapes are all fixed, so leave --dim out, or export it with a "
+                                "dimension that may vary"
+                              : Cat("it has: ", Join(known, ", ")));
+  }
+}
+
 std::optional<int64_t> Dimensions::Find(const std::string& name) {
   asked_.insert(name);
   const auto found = options_.dims.find(name);
@@ -18,12 +28,7 @@ int64_t Dimensions::Require(const std::string& name) {
 }
 
 void Dimensions::Check() const {
-  for (const auto& [name, extent] : options_.dims) {
-    if (asked_.contains(name)) continue;
-    throw Error(Cat("--dim names '", name, "', but the module has no such dimension"),
-                asked_.empty() ? "its shapes are all fixed, so leave --dim out"
-                               : Cat("it has: ", Join(asked_, ", ")));
-  }
+  CheckDimsAreKnown(options_, asked_);
   if (missing_.empty()) return;
   const auto quoted = [](const std::string& name) { return Cat("'", name, "'"); };
   const auto option = [](const std::string& name) { return Cat("--dim ", name, "=N"); };

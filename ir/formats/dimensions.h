@@ -8,6 +8,9 @@
 
 namespace graphc {
 
+// Refuses a --dim that a module lacks, unless `options` allows that. `known` are the module's.
+void CheckDimsAreKnown(const ReadOptions& options, const std::set<std::string>& known);
+
 // Hands out the user's extents of symbolic dimensions, and remembers which were asked for.
 class Dimensions {
  public:

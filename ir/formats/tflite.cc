@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <set>
 
+#include "ir/formats/dimensions.h"
 #include "ir/formats/tflite/builtin_names.h"
 #include "ir/formats/tflite/translator.h"
 #include "ir/known_value.h"
@@ -69,11 +70,7 @@ Values AddInputs(const Subgraph& graph, const ReadOptions& options, Builder& b) 
     }
     inputs.push_back(b.Parameter({tensor.type(), dims}));
   }
-  for (const auto& [name, extent] : options.dims) {
-    if (names.contains(name)) continue;
-    throw Error(Cat("--dim names '", name, "', but the model has no such dimension"),
-                names.empty() ? "its shapes are all fixed" : Cat("it has: ", Join(names, ", ")));
-  }
+  CheckDimsAreKnown(options, names);
   return inputs;
 }
 
