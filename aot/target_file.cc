@@ -16,6 +16,7 @@
 #include "aot/sizes.h"
 #include "codegen/machine.h"
 #include "ir/byte_order_mark.h"
+#include "ir/formats/spelling.h"
 #include "ir/suggest.h"
 #include "ir/text.h"
 
@@ -162,7 +163,6 @@ void EvenIndents(std::string& text) {
 
 // Blanks and line ends as yaml-cpp wants them, with every word at its old offset.
 std::string WithPlainBlanks(llvm::StringRef contents) {
-  constexpr std::string_view kNoBreakSpace = "\xC2\xA0";
   constexpr std::pair<std::string_view, std::string_view> kBlanks[] = {
       {"\r\n", " \n"}, {"\r", "\n"}, {"\t", " "}, {kNoBreakSpace, "  "}};
   std::string text(contents);

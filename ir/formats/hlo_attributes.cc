@@ -17,11 +17,8 @@ constexpr std::string_view kFftTypes[] = {"FFT", "IFFT", "RFFT", "IRFFT"};
 constexpr std::string_view kTranspositions[] = {"NO_TRANSPOSE", "TRANSPOSE", "ADJOINT"};
 
 size_t ReadChoice(Scanner& in, Words words) {
-  const auto same_letter = [](char a, char b) { return std::tolower(a) == std::tolower(b); };
   for (size_t i = 0; i < words.size(); ++i) {
-    if (!std::ranges::equal(in.PeekWord(), words[i], same_letter)) continue;
-    in.Word("");
-    return i;
+    if (in.AcceptWord(words[i])) return i;
   }
   in.FailExpected(Cat("one of ", Join(words, ", ")));
 }
@@ -49,6 +46,11 @@ Field Choice(std::string_view name, Enum& value, Words words, bool required = tr
 // Kept as it was written.
 Field Raw(std::string_view name, std::string& value, bool required = false) {
   return {name, required, [&value](Scanner& in) { value = in.RawValue(); },
+          [&value] { return value; }};
+}
+
+Field Keyword(std::string_view name, std::string& value, bool required = false) {
+  return {name, required, [&value](Scanner& in) { value = in.Keyword("a name"); },
           [&value] { return value; }};
 }
 
@@ -123,7 +125,7 @@ Fields Describe(Opcode, DotAttrs& a) {
           Optional("rhs_group_dims", a.rhs_group),
           Raw("sparsity", a.sparsity),
           OperandPrecision(a.precision),
-          Raw("algorithm", a.precision.algorithm)};
+          Keyword("algorithm", a.precision.algorithm)};
 }
 
 Fields Describe(Opcode, ConvAttrs& a) {
@@ -133,7 +135,7 @@ Fields Describe(Opcode, ConvAttrs& a) {
           Optional<int64_t>("feature_group_count", a.feature_group_count, 1),
           Optional<int64_t>("batch_group_count", a.batch_group_count, 1),
           OperandPrecision(a.precision),
-          Raw("algorithm", a.precision.algorithm)};
+          Keyword("algorithm", a.precision.algorithm)};
 }
 
 Fields Describe(Opcode, GatherAttrs& a) {
@@ -187,10 +189,9 @@ Fields Describe(Opcode, BatchNormAttrs& a) {
 }
 
 Fields Describe(Opcode opcode, KindAttrs& a) {
-  const std::string_view name = opcode == Opcode::kFusion ? "kind"
-                                : opcode == Opcode::kRng  ? "distribution"
-                                                          : "algorithm";
-  return {Raw(name, a.kind, /*required=*/true)};
+  if (opcode == Opcode::kFusion) return {Raw("kind", a.kind, /*required=*/true)};
+  return {
+      Keyword(opcode == Opcode::kRng ? "distribution" : "algorithm", a.kind, /*required=*/true)};
 }
 
 Fields Describe(Opcode, CustomCallAttrs& a) {

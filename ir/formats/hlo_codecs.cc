@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "ir/formats/hlo_values.h"
+#include "ir/formats/spelling.h"
 #include "ir/limits.h"
 #include "ir/text.h"
 
@@ -14,7 +15,7 @@ namespace {
 std::vector<Dims> ReadPerAxis(Scanner& in, size_t fewest, size_t most) {
   std::vector<Dims> axes;
   // Space ends the value: the next line may start with an `x`.
-  const auto accept_adjacent = [&](char c) {
+  const auto accept_adjacent = [&](std::string_view c) {
     const size_t end = in.position();
     if (in.Offset() == end && in.Accept(c)) return true;
     in.Seek(end);
@@ -23,12 +24,12 @@ std::vector<Dims> ReadPerAxis(Scanner& in, size_t fewest, size_t most) {
   do {
     const size_t start = in.Offset();
     Dims& numbers = axes.emplace_back(1, in.Integer());
-    while (accept_adjacent('_')) numbers.push_back(in.Integer());
+    while (accept_adjacent("_")) numbers.push_back(in.Integer());
     if (numbers.size() < fewest || numbers.size() > most) {
       in.FailAt(start, most == 1 ? "expected one number for each axis, as in 3x3"
                                  : "expected low_high for each axis, as in 0_1x2_2");
     }
-  } while (accept_adjacent('x'));
+  } while (accept_adjacent("x"));
   return axes;
 }
 
@@ -60,8 +61,8 @@ constexpr WindowField kWindowFields[] = {
 // `roles` are the letters of ConvAxes::batch and ConvAxes::feature.
 ConvAxes ReadLabels(Scanner& in, std::string_view roles) {
   const size_t start = in.Offset();
-  const std::string_view labels =
-      in.Rest().substr(0, in.Rest().find_first_not_of("bfio0123456789"));
+  const std::string labels =
+      Lower(in.Rest().substr(0, in.Rest().find_first_not_of("bfioBFIO0123456789")));
   const auto find = [&](char label) {
     const size_t axis = labels.find(label);
     if (axis == std::string_view::npos) {
@@ -222,7 +223,7 @@ void Read(Scanner& in, Window& window) {
   in.Expect('{');
   while (!in.Accept('}')) {
     const size_t start = in.Offset();
-    const auto* field = std::ranges::find(kWindowFields, in.PeekWord(), &WindowField::name);
+    const auto* field = std::ranges::find(kWindowFields, Lower(in.PeekWord()), &WindowField::name);
     if (field == std::end(kWindowFields)) {
       in.FailExpected(Cat("one of ", Join(kWindowFields, ", ", std::mem_fn(&WindowField::name))));
     }

@@ -137,7 +137,7 @@ std::unique_ptr<Module> HeaderReader::Read() {
   if (!in_.AcceptWord("HloModule")) return std::make_unique<Module>("module");
   auto module = std::make_unique<Module>(std::string(in_.Name("the module's name")));
   while (in_.Accept(',')) {
-    const std::string key(in_.Word("an attribute's name"));
+    const std::string key = in_.Keyword("an attribute's name");
     in_.Expect('=');
     if (key == kFrontendAttributes) {
       frontend_attributes_ = ReadTextMap(in_);

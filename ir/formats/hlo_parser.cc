@@ -1,8 +1,11 @@
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/StringRef.h>
+
 #include <algorithm>
 #include <set>
-#include <unordered_map>
 
 #include "ir/builder.h"
+#include "ir/formats/dimensions.h"
 #include "ir/formats/hlo.h"
 #include "ir/formats/hlo_attributes.h"
 #include "ir/formats/hlo_header.h"
@@ -47,7 +50,7 @@ struct Draft {
 // A computation while it is read.
 struct Scope {
   Builder builder;
-  std::unordered_map<std::string_view, Instruction*> names;
+  llvm::DenseMap<llvm::StringRef, Instruction*> names{};
   std::set<int64_t> parameters;
 };
 
@@ -77,9 +80,14 @@ class Parser {
   }
 
  private:
+  // The same word is a name, if one of `after_name` follows it.
+  bool AcceptMark(std::string_view mark, std::string_view after_name) {
+    return after_name.find(in_.PeekAfterWord()) == std::string_view::npos && in_.AcceptWord(mark);
+  }
+
   Computation* ReadComputation() {
     const size_t start = in_.Offset();
-    const bool is_entry = in_.AcceptWord("ENTRY");
+    const bool is_entry = AcceptMark("ENTRY", "{(");
     if (is_entry && module_->entry() != nullptr) in_.FailAt(start, "this is a second ENTRY");
     const std::string_view name = in_.Name("a computation");
     if (computations_.contains(name)) {
@@ -121,7 +129,7 @@ class Parser {
     Instruction *root = nullptr, *last = nullptr;
     do {
       const size_t at = in_.Offset();
-      const bool is_root = in_.AcceptWord("ROOT");
+      const bool is_root = AcceptMark("ROOT", "=");
       if (is_root && root != nullptr) in_.FailAt(at, "this is a second ROOT");
       last = ReadInstruction(scope);
       if (is_root) root = last;
@@ -172,7 +180,7 @@ class Parser {
 
   OpName ReadOpName() {
     const size_t start = in_.Offset();
-    const std::string_view name = in_.Word("an opcode");
+    const std::string name = in_.Keyword("an opcode");
     if (const auto opcode = OpcodeNamed(name)) return {*opcode};
     const size_t dash = std::min(name.rfind('-'), name.size());
     const auto wrapped = OpcodeNamed(name.substr(0, dash));
@@ -232,7 +240,7 @@ class Parser {
   }
 
   template <typename T>
-  T* ReadReference(const std::unordered_map<std::string_view, T*>& known, std::string_view kind) {
+  T* ReadReference(const llvm::DenseMap<llvm::StringRef, T*>& known, std::string_view kind) {
     const size_t start = in_.Offset();
     const std::string_view name = in_.Name("a name");
     const auto it = known.find(name);
@@ -258,10 +266,10 @@ class Parser {
   void ReadAttributes(Scope& scope, Draft& draft, bool with_attributes) {
     Fields fields = FieldsOf(draft.spec.opcode, draft.spec.attrs);
     std::ranges::move(FieldsOf(draft.annotations), std::back_inserter(fields));
-    std::set<std::string_view> seen;
+    std::set<std::string, std::less<>> seen;
     while (with_attributes && in_.Accept(',')) {
       const size_t start = in_.Offset();
-      const std::string_view name = in_.Word("an attribute's name");
+      const std::string name = in_.Keyword("an attribute's name");
       if (!seen.insert(name).second) in_.FailAt(start, Cat("'", name, "' is given twice"));
       in_.Expect('=');
       if (const auto field = std::ranges::find(fields, name, &Field::name); field != fields.end()) {
@@ -330,15 +338,22 @@ class Parser {
 
   Scanner in_;
   std::unique_ptr<Module> module_;
-  std::unordered_map<std::string_view, Computation*> computations_;
+  llvm::DenseMap<llvm::StringRef, Computation*> computations_;
 };
 
 }  // namespace
 }  // namespace hlo
 
 std::unique_ptr<Module> ParseHlo(const std::shared_ptr<const SourceFile>& file,
-                                 const ReadOptions& /*options*/) {
-  return hlo::Parser(file).Parse();
+                                 const ReadOptions& options) {
+  std::unique_ptr<Module> module = hlo::Parser(file).Parse();
+  // Bounds have no names, so they take any --dim.
+  const auto is_bounded = [](const Instruction* input) {
+    return input->shape().has_bounded_axes();
+  };
+  if (std::ranges::none_of(module->entry()->parameters(), is_bounded))
+    CheckDimsAreKnown(options, {});
+  return module;
 }
 
 }  // namespace graphc

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "ir/byte_order_mark.h"
+#include "ir/formats/spelling.h"
 #include "ir/limits.h"
 #include "ir/text.h"
 
@@ -14,7 +15,6 @@ namespace {
 constexpr std::string_view kEscapeLetters = "abfnrtv\\\"";
 constexpr std::string_view kEscapedChars = "\a\b\f\n\r\t\v\\\"";
 
-bool IsSpace(char c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 bool IsDigit(char c) { return c >= '0' && c <= '9'; }
 
 size_t WordLength(std::string_view text) {
@@ -45,7 +45,7 @@ size_t RawValueLength(std::string_view text) {
       ++depth;
     } else if (c == '}' || c == ']' || c == ')') {
       if (depth-- == 0) return i;
-    } else if (depth == 0 && (c == ',' || IsSpace(c) || text.substr(i, 2) == "//")) {
+    } else if (depth == 0 && (c == ',' || BlankLength(text.substr(i)) != 0)) {
       // A literal has a space in it: `f32[2] {1, 2}`.
       if (text.substr(i, 2) != " {") return i;
     }
@@ -81,27 +81,23 @@ Scanner::Nested::Nested(Scanner& scanner) : scanner_(scanner) {
 }
 
 size_t Scanner::Offset() {
-  for (; position_ < text_.size(); ++position_) {
-    if (text_[position_] == '/') {
-      SkipComment();
-    } else if (!IsSpace(text_[position_])) {
-      break;
+  while (true) {
+    const std::string_view rest = text_.substr(position_);
+    if (const size_t blank = BlankLength(rest); blank != 0) {
+      position_ += blank;
+    } else if (rest.starts_with('/')) {
+      SkipBlockComment();
+    } else {
+      return position_;
     }
   }
-  return position_;
 }
 
-// Stops on the comment's last character.
-void Scanner::SkipComment() {
-  const std::string_view opening = text_.substr(position_, 2);
-  if (opening == "//") {
-    position_ = std::min(text_.find('\n', position_), text_.size() - 1);
-    return;
-  }
-  if (opening != "/*") FailAt(position_, "unexpected '/'");
+void Scanner::SkipBlockComment() {
+  if (text_.substr(position_, 2) != "/*") FailAt(position_, "unexpected '/'");
   const size_t end = text_.find("*/", position_ + 2);
   if (end == std::string_view::npos) FailAt(position_, "this comment is not closed");
-  position_ = end + 1;
+  position_ = end + 2;
 }
 
 void Scanner::FailAt(size_t offset, std::string message, std::string remedy) const {
@@ -129,7 +125,7 @@ bool Scanner::Accept(char c) {
 }
 
 bool Scanner::Accept(std::string_view symbols) {
-  if (!Rest().starts_with(symbols)) return false;
+  if (!StartsWithWord(Rest(), symbols)) return false;
   position_ += symbols.size();
   return true;
 }
@@ -155,7 +151,9 @@ char Scanner::PeekAfterWord() {
   return next;
 }
 
-bool Scanner::AcceptWord(std::string_view word) { return PeekWord() == word && Accept(word); }
+bool Scanner::AcceptWord(std::string_view word) {
+  return PeekWord().size() == word.size() && Accept(word);
+}
 
 std::string_view Scanner::Word(std::string_view what) {
   const std::string_view word = PeekWord();
@@ -163,6 +161,8 @@ std::string_view Scanner::Word(std::string_view what) {
   position_ += word.size();
   return word;
 }
+
+std::string Scanner::Keyword(std::string_view what) { return Lower(Word(what)); }
 
 std::string_view Scanner::Name(std::string_view what) {
   if (!Accept('%')) return Word(what);

@@ -21,7 +21,8 @@ size_t RawValueLength(std::string_view text);
 // The inverse of Scanner::String.
 std::string Quote(std::string_view text);
 
-// Every method first skips space and comments. Those that expect something throw Error.
+// Every method first skips space and comments. Those that expect something throw Error, and take
+// it in any letter case.
 class Scanner {
  public:
   explicit Scanner(std::shared_ptr<const SourceFile> file);
@@ -62,6 +63,8 @@ class Scanner {
   char PeekAfterWord();
   bool AcceptWord(std::string_view word);
   std::string_view Word(std::string_view what);
+  // A word, in lower case.
+  std::string Keyword(std::string_view what);
   // A word, with or without a leading '%'.
   std::string_view Name(std::string_view what);
 
@@ -78,7 +81,7 @@ class Scanner {
   Dims Integers(char open = '{', char close = '}');
 
  private:
-  void SkipComment();
+  void SkipBlockComment();
   char Escape();
 
   std::shared_ptr<const SourceFile> file_;

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "ir/formats/spelling.h"
 #include "ir/limits.h"
 #include "ir/text.h"
 
@@ -39,7 +40,7 @@ Layout ReadLayout(Scanner& in, const Shape& shape) {
 
 Shape ReadArrayShape(Scanner& in) {
   const size_t start = in.Offset();
-  const std::string_view name = in.Word("a shape such as f32[2,3]");
+  const std::string name = in.Keyword("a shape such as f32[2,3]");
   const std::optional<Type> type = TypeNamed(name);
   if (!type || type == Type::kTuple) in.FailAt(start, Cat("unknown element type '", name, "'"));
   Dims dims, bounded;
@@ -166,7 +167,7 @@ class LiteralReader {
 
   uint64_t FloatBits() {
     const bool negative = in_.Accept('-');
-    if (in_.Peek() == 'n' && in_.Accept("nan")) return NanBits(negative);
+    if (llvm::isAlpha(in_.Peek()) && in_.Accept("nan")) return NanBits(negative);
     if (type_ == Type::kF32) {
       // Directly, since going through a double would round twice.
       if (const auto value = Number<float>()) {
@@ -287,7 +288,7 @@ Shape ReadNestedShape(Scanner& in, int64_t& count) {
 bool AtShape(Scanner& in) {
   if (in.Peek() == '(') return true;
   const std::string_view word = in.PeekWord();
-  return !word.empty() && in.PeekAfterWord() == (word == "b" ? '(' : '[');
+  return !word.empty() && in.PeekAfterWord() == (SameWord(word, "b") ? '(' : '[');
 }
 
 Shape ReadShape(Scanner& in) {

@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/StringRef.h>
 
+#include "ir/formats/spelling.h"
 #include "ir/formats/stablehlo/scanner.h"
 #include "ir/limits.h"
 #include "ir/text.h"
@@ -11,8 +12,8 @@ namespace {
 
 std::string ResultAccuracy(const Attribute& accuracy) {
   const std::string_view mode = accuracy.Optional("mode").value;
-  if (mode == "HIGHEST") return "{mode=highest}";
-  if (mode != "TOLERANCE") return "";
+  if (SameWord(mode, "HIGHEST")) return "{mode=highest}";
+  if (!SameWord(mode, "TOLERANCE")) return "";
   const auto bound = [&](std::string_view key) {
     return Cat(key, "=", accuracy.Find(key) != nullptr ? accuracy.Get(key).value : "0");
   };

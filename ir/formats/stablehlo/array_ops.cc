@@ -1,5 +1,6 @@
 // Ops that make, convert or move elements. A dynamic op is its static twin, with an operand in
 // place of an attribute.
+#include "ir/formats/spelling.h"
 #include "ir/formats/stablehlo/translator.h"
 
 namespace graphc::stablehlo {
@@ -19,7 +20,7 @@ Values Comparison(const Site& site) {
   const auto direction = site.Choose<Direction>(
       "comparison_direction",
       {{"EQ", kEq}, {"NE", kNe}, {"LT", kLt}, {"LE", kLe}, {"GT", kGt}, {"GE", kGe}});
-  const bool total_order = site.attributes.Optional("compare_type").value == "TOTALORDER";
+  const bool total_order = SameWord(site.attributes.Optional("compare_type").value, "TOTALORDER");
   return {Compare(site.operand(0), direction, site.operand(1), total_order)};
 }
 

@@ -6,6 +6,7 @@
 #include <optional>
 #include <utility>
 
+#include "ir/formats/spelling.h"
 #include "ir/text.h"
 
 namespace graphc::stablehlo {
@@ -95,8 +96,8 @@ Attribute ParseLists(Scanner& scanner) {
 
 // What follows a '#': an enumerator, a struct, or something that only its dialect understands.
 Attribute ParseDialectAttribute(Scanner& scanner) {
-  const std::string_view name = scanner.Word();
-  const std::string_view dialect = name.substr(0, name.find('.'));
+  const std::string name = Lower(scanner.Word());
+  const std::string dialect = name.substr(0, name.find('.'));
   if ((dialect != "stablehlo" && dialect != "chlo") || name == "stablehlo.bounds") {
     if (scanner.Peek() == '<') scanner.Bracketed();
     return {.kind = Kind::kOpaque};
@@ -144,9 +145,9 @@ Attribute ParseValue(Scanner& scanner) {
     return ParseItems(scanner, ">");
   }
   const std::string_view word = scanner.Word();
-  if (word == "dense") return ParseDense(scanner, Kind::kDense);
-  if (word == "dense_resource") return ParseDense(scanner, Kind::kResource);
-  if (word == "unit") return {};
+  if (SameWord(word, "dense")) return ParseDense(scanner, Kind::kDense);
+  if (SameWord(word, "dense_resource")) return ParseDense(scanner, Kind::kResource);
+  if (SameWord(word, "unit")) return {};
   if (scanner.Peek() != '<') return MakeWord(word);
   scanner.Bracketed();
   return {.kind = Kind::kOpaque};

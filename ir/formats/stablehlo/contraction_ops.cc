@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "ir/formats/spelling.h"
 #include "ir/formats/stablehlo/translator.h"
 #include "ir/formats/stablehlo/window.h"
 
@@ -10,16 +11,16 @@ namespace graphc::stablehlo {
 namespace {
 
 Precision PrecisionOf(const Attribute& word) {
-  if (word.value == "DEFAULT") return Precision::kDefault;
-  if (word.value == "HIGH") return Precision::kHigh;
-  if (word.value == "HIGHEST") return Precision::kHighest;
+  if (SameWord(word.value, "DEFAULT")) return Precision::kDefault;
+  if (SameWord(word.value, "HIGH")) return Precision::kHigh;
+  if (SameWord(word.value, "HIGHEST")) return Precision::kHighest;
   throw Error(Cat("unknown precision '", word.value, "'"));
 }
 
 std::string AlgorithmName(const Attribute& algorithm) {
   const auto type = [&](std::string_view key) {
-    const std::string_view name = algorithm.Get(key).value;
-    return name.starts_with("f8") ? "any_f8" : name;
+    const std::string name = Lower(algorithm.Get(key).value);
+    return name.starts_with("f8") ? std::string("any_f8") : name;
   };
   std::string name = Cat("dot_", type("lhs_precision_type"), "_", type("rhs_precision_type"), "_",
                          type("accumulation_type"));
@@ -110,7 +111,8 @@ Values Einsum(const Site& site) {
 // From a list such as [b, 0, 1, f].
 ConvAxes ConvAxesOf(const Attribute& labels, std::string_view batch, std::string_view feature) {
   const auto axis = [&](std::string_view label) -> int64_t {
-    const auto found = std::ranges::find(labels.items, label, &Attribute::value);
+    const auto found = std::ranges::find(labels.items, label,
+                                         [](const Attribute& item) { return Lower(item.value); });
     if (found == labels.items.end()) throw Error(Cat("the dimension numbers lack '", label, "'"));
     return found - labels.items.begin();
   };

@@ -6,6 +6,7 @@
 
 #include <charconv>
 
+#include "ir/formats/spelling.h"
 #include "ir/text.h"
 
 namespace graphc::stablehlo {
@@ -37,7 +38,7 @@ Literal DecodePackedBooleans(std::string_view digits, const Shape& shape) {
 // `text` is "0x", then `header_bytes` to skip, then the elements.
 Literal DecodeHex(std::string_view text, size_t header_bytes, const Shape& shape) {
   const size_t start = 2 + 2 * header_bytes;
-  if (!text.starts_with("0x") || text.size() < start || text.size() % 2 != 0) {
+  if (!StartsWithWord(text, "0x") || text.size() < start || text.size() % 2 != 0) {
     throw Error("expected the constant's data as \"0x\" and two hex digits for each byte");
   }
   const std::string_view digits = text.substr(start);
@@ -73,11 +74,11 @@ llvm::StringRef NextNumber(llvm::StringRef& text) {
 
 bool StoreNumber(llvm::StringRef word, Literal& literal, int64_t i) {
   const Type type = literal.type();
-  if (type == Type::kPred && (word == "true" || word == "false")) {
-    literal.SetBits(i, word == "true" ? 1 : 0);
+  if (type == Type::kPred && (SameWord(word, "true") || SameWord(word, "false"))) {
+    literal.SetBits(i, SameWord(word, "true") ? 1 : 0);
     return true;
   }
-  const bool is_hex = word.consume_front("0x");
+  const bool is_hex = word.consume_front_insensitive("0x");
   if (IsFloat(type) && !is_hex) {
     double number = 0;
     const auto [end, error] = std::from_chars(word.begin(), word.end(), number);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "ir/byte_order_mark.h"
+#include "ir/formats/spelling.h"
 #include "ir/formats/stablehlo/attribute_parser.h"
 #include "ir/formats/stablehlo/pretty_attributes.h"
 #include "ir/formats/stablehlo/scanner.h"
@@ -66,10 +67,15 @@ class Parser {
     Slot first, count;
   };
 
+  std::string_view InLowerCase(std::string_view word) {
+    return std::ranges::none_of(word, llvm::isUpper) ? word
+                                                     : *program_.lowered.insert(Lower(word)).first;
+  }
+
   void ParseAlias() {
     const std::string_view name = in_.Word();
     in_.Expect("=");
-    if (in_.PeekWord() != "loc") in_.FailExpecting("a location, the only alias that is supported");
+    if (!in_.AtWord("loc")) in_.FailExpecting("a location, the only alias that is supported");
     program_.locations[name] = ParseLocation();
   }
 
@@ -228,7 +234,7 @@ class Parser {
     }
     const bool is_generic = in_.Peek() == '"';
     if (!is_generic && in_.PeekWord().empty()) in_.FailExpecting("an op");
-    op.name = in_.WordOrString();
+    op.name = InLowerCase(in_.WordOrString());
     if (is_generic) {
       ParseGeneric(op, result_count);
     } else {
@@ -269,7 +275,7 @@ class Parser {
     }
     const bool is_shardy = op.name.starts_with("sdy.") && op.name != "sdy.constant";
     while (in_.Peek() != ':') {
-      if (in_.Peek() == '}' || in_.PeekWord() == "loc") return;  // There is nothing to give a type.
+      if (in_.Peek() == '}' || in_.AtWord("loc")) return;  // There is nothing to give a type.
       is_shardy ? ParseShardyPiece(op) : ParsePiece(op);
       if (op.name.ends_with(".constant") && op.attributes.Find("value") != nullptr) {
         op.result_types = {op.attributes.Get("value").type};
@@ -288,7 +294,8 @@ class Parser {
     if (in_.Peek() == '{') return ParseAttributes(op);
     if (in_.Accept("[")) return ParseSubscripts(op);
     Attribute first = ParseBareAttribute(in_);
-    if (in_.Accept("=")) return AddPrettyAttribute(op, first.value, ParseBareAttribute(in_));
+    if (in_.Accept("="))
+      return AddPrettyAttribute(op, InLowerCase(first.value), ParseBareAttribute(in_));
     AddPrettyAttribute(op, "", std::move(first));
   }
 
@@ -402,7 +409,7 @@ class Parser {
       in_.Accept(",");
     }
     op.operands = Unzip(op.operands);
-    const std::string_view applied = in_.AcceptWord("applies") ? in_.Word() : "";
+    const std::string_view applied = in_.AcceptWord("applies") ? InLowerCase(in_.Word()) : "";
     in_.Expect("across");
     while (in_.Peek() != ':') ParsePiece(op);
     ParseSignature(op, result_count);
@@ -441,7 +448,7 @@ class Parser {
     Attribute carries{.kind = Kind::kList};
     carries.items.resize(op.operands.size() - input_count);
     AddAttribute(op, "inits", std::move(carries));
-    while (in_.Peek() != '{' && in_.PeekWord() != "attributes") ParsePiece(op);
+    while (in_.Peek() != '{' && !in_.AtWord("attributes")) ParsePiece(op);
     ParseAttributesAfterKeyword(op);
     ParseRegion(op);
     ParseSignature(op, result_count);

@@ -4,6 +4,7 @@
 
 #include <utility>
 
+#include "ir/formats/spelling.h"
 #include "ir/formats/stablehlo/attribute_parser.h"
 
 namespace graphc::stablehlo {
@@ -57,7 +58,8 @@ constexpr Pair kPairs[] = {
 }  // namespace
 
 void AddAttribute(Op& op, std::string_view name, Attribute attribute) {
-  if (name.ends_with("dimension_numbers") && attribute.kind == Attribute::Kind::kDictionary) {
+  if (Lower(name).ends_with("dimension_numbers") &&
+      attribute.kind == Attribute::Kind::kDictionary) {
     for (Attribute& member : attribute.items) op.attributes.items.push_back(std::move(member));
     return;
   }
@@ -70,10 +72,10 @@ void AddPrettyAttribute(Op& op, std::string_view keyword, Attribute attribute) {
     for (const Attribute& member : attribute.items) AddPrettyAttribute(op, member.name, member);
     return;
   }
-  if (keyword == "format" && attribute.value.starts_with('e')) {  // "e5m10"
-    const auto [exponent, mantissa] = llvm::StringRef(attribute.value).drop_front().split('m');
+  if (keyword == "format" && StartsWithWord(attribute.value, "e")) {  // "e5m10"
+    const auto [exponent, mantissa] = llvm::getToken(attribute.value.substr(1), "mM");
     AddAttribute(op, "exponent_bits", MakeWord(exponent));
-    AddAttribute(op, "mantissa_bits", MakeWord(mantissa));
+    AddAttribute(op, "mantissa_bits", MakeWord(mantissa.substr(1)));
     return;
   }
   for (const Pair& pair : kPairs) {
@@ -83,7 +85,7 @@ void AddPrettyAttribute(Op& op, std::string_view keyword, Attribute attribute) {
     return;
   }
   for (const Spelling& spelling : kSpellings) {
-    if (keyword == spelling.keyword && op.name.ends_with(spelling.op_ending) &&
+    if (SameWord(keyword, spelling.keyword) && op.name.ends_with(spelling.op_ending) &&
         op.attributes.Find(spelling.name) == nullptr) {
       keyword = spelling.name;
       break;

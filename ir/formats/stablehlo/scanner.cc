@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "ir/formats/spelling.h"
 #include "ir/limits.h"
 #include "ir/text.h"
 
@@ -20,15 +21,7 @@ Scanner::Scanner(std::shared_ptr<const SourceFile> file, std::string_view text)
     : file_(std::move(file)), rest_(text), read_end_(text.data()) {}
 
 void Scanner::SkipSpace() {
-  while (!rest_.empty()) {
-    if (llvm::isSpace(rest_.front())) {
-      rest_.remove_prefix(1);
-    } else if (rest_.starts_with("//")) {
-      rest_.remove_prefix(std::min(rest_.find('\n'), rest_.size()));
-    } else {
-      break;
-    }
-  }
+  while (const size_t blank = BlankLength(rest_)) rest_.remove_prefix(blank);
 }
 
 std::string_view Scanner::Take(size_t count) {
@@ -57,7 +50,7 @@ char Scanner::Peek() { return AtEnd() ? '\0' : rest_.front(); }
 
 bool Scanner::LooksAt(std::string_view text) {
   SkipSpace();
-  return rest_.starts_with(text);
+  return StartsWithWord(rest_, text);
 }
 
 bool Scanner::Accept(std::string_view text) {
@@ -87,7 +80,9 @@ std::string_view Scanner::Word() {
   return Take(size);
 }
 
-bool Scanner::AcceptWord(std::string_view word) { return PeekWord() == word && Accept(word); }
+bool Scanner::AtWord(std::string_view word) { return SameWord(PeekWord(), word); }
+
+bool Scanner::AcceptWord(std::string_view word) { return AtWord(word) && Accept(word); }
 
 std::string_view Scanner::Digits() {
   if (!llvm::isDigit(Peek())) FailExpecting("a number");

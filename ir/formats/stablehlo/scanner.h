@@ -11,7 +11,7 @@
 
 namespace graphc::stablehlo {
 
-// Every method first skips white space and comments.
+// Every method first skips white space and comments. What is asked for may be in any letter case.
 class Scanner {
  public:
   // Counts a level of nesting while it lives.
@@ -43,6 +43,7 @@ class Scanner {
   // An identifier or a number. PeekWord gives "" if there is none.
   std::string_view PeekWord();
   std::string_view Word();
+  bool AtWord(std::string_view word);
   bool AcceptWord(std::string_view word);
   std::string_view Digits();
   // What stands between the quotes, with its escapes.

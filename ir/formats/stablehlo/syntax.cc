@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "ir/formats/spelling.h"
 #include "ir/formats/stablehlo/dense.h"
 #include "ir/text.h"
 
@@ -51,7 +52,8 @@ void AppendText(std::string& out, const ValueType& type) {
 
 int64_t Attribute::AsInt() const {
   if (kind != Kind::kWord) FailExpecting(*this, "an integer");
-  if (value == "true" || value == "false") return value == "true" ? 1 : 0;
+  if (SameWord(value, "true")) return 1;
+  if (SameWord(value, "false")) return 0;
   int64_t number = 0;
   if (llvm::StringRef(value).getAsInteger(10, number)) FailExpecting(*this, "an integer");
   return number;
@@ -90,7 +92,8 @@ std::string Attribute::AsString() const {
 }
 
 const Attribute* Attribute::Find(std::string_view key) const {
-  const auto found = std::ranges::find(items, key, &Attribute::name);
+  const auto found =
+      std::ranges::find_if(items, [&](const Attribute& item) { return SameWord(item.name, key); });
   return found == items.end() ? nullptr : &*found;
 }
 
@@ -122,12 +125,13 @@ Dims Attribute::Ints(std::string_view key) const {
 }
 
 std::optional<Type> ScalarTypeNamed(std::string_view spelling) {
-  llvm::StringRef name = spelling;
+  const std::string lower = Lower(spelling);
+  llvm::StringRef name = lower;
   if (name == "i1") return Type::kPred;
   if (name == "index") return Type::kS64;
   if (name.consume_front("ui")) return TypeNamed("u" + name.str());
   if (name.consume_front("si") || name.consume_front("i")) return TypeNamed("s" + name.str());
-  const std::optional<Type> type = TypeNamed(name.lower());
+  const std::optional<Type> type = TypeNamed(name);
   return type && IsFloat(*type) ? type : std::nullopt;
 }
 

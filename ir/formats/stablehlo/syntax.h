@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -110,6 +111,8 @@ struct Program {
   Op module;
   Definitions locations;  // By alias, without the '#'.
   Definitions resources;  // Hex strings.
+  std::set<std::string>
+      lowered;  // Keywords that the file has in another case. Views point here too.
 };
 
 // Reads the pretty and the generic form. The module has one region.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ir/formats/spelling.h"
 #include "ir/formats/stablehlo/annotations.h"
 #include "ir/formats/stablehlo/dense.h"
 #include "ir/known_value.h"
@@ -75,7 +76,9 @@ Translator::Translator(const Program& program) : program_(program) {
       throw Error(location, Cat("@", name, " is defined twice"));
     }
   }
-  const auto main = functions_.size() == 1 ? functions_.begin() : functions_.find("main");
+  const auto main = functions_.size() == 1
+                        ? functions_.begin()
+                        : functions_.find(functions_.contains("main") ? "main" : "MAIN");
   if (main == functions_.end()) throw Error({program.file}, "the module has no function @main");
   entry_ = main->second;
   ExpandedSize(entry_->regions.front(), 0);

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "ir/builder.h"
+#include "ir/formats/spelling.h"
 #include "ir/formats/stablehlo/syntax.h"
 #include "ir/text.h"
 
@@ -95,7 +96,7 @@ struct Site {
            std::initializer_list<std::pair<std::string_view, T>> choices) const {
     const std::string_view word = attributes.Get(key).value;
     for (const auto& [name, choice] : choices) {
-      if (name == word) return choice;
+      if (SameWord(name, word)) return choice;
     }
     throw Error(Cat("unknown ", key, " '", word, "'"));
   }

@@ -6,6 +6,7 @@
 #include <random>
 
 #include "ir/builder.h"
+#include "ir/formats/spelling.h"
 
 namespace graphc {
 namespace {
@@ -71,6 +72,29 @@ TEST(HloTest, IgnoresLineEndingsAndByteOrderMark) {
   for (const char c : std::string(kPrinted)) text += c == '\n' ? "\t\r\n" : std::string(1, c);
   text.resize(text.size() - 3);
   EXPECT_EQ(PrintHlo(*Read(text)), kPrinted);
+}
+
+TEST(HloTest, TakesAnyBlanksAndLetterCase) {
+  const std::string clean = R"(HloModule m
+    ENTRY e {  // A comment.
+      x = f32[1,6,2] parameter(0)
+      w = f32[3,1,2] constant({{{1, nan}}, {{-inf, 2e1}}, {{0, 3}}})
+      y = convolution(x, w), window={size=3 pad=1_1}, dim_labels=b0f_0io->b0f, feature_group_count=2
+      ROOT z = compare(y, x), direction=LT, type=TOTALORDER
+    })";
+  const std::string expected = Lower(PrintHlo(*Read(clean)));
+  EXPECT_EQ(Lower(PrintHlo(*Read(Lower(clean)))), expected);
+  EXPECT_EQ(Lower(PrintHlo(*Read(llvm::StringRef(clean).upper()))), expected);
+  EXPECT_EQ(Read("entry { root = f32[] parameter(0) }")->entry()->root()->name(), "root");
+  std::string pasted;
+  for (const char c : clean)
+    pasted += c == ' ' ? kNoBreakSpace : c == '\n' ? "\r" : std::string(1, c);
+  EXPECT_EQ(PrintHlo(*Read(pasted)), PrintHlo(*Read(clean)));
+}
+
+TEST(HloTest, RefusesADimensionForFixedShapes) {
+  const auto file = MakeSource("m.hlo", Entry("x = f32[2] parameter(0)"));
+  EXPECT_THROW(ParseHlo(file, {.dims = {{"batch", 8}}}), Error);
 }
 
 TEST(HloTest, RefusesAFileThatIsCutShort) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "ir/formats/hlo.h"
+#include "ir/formats/spelling.h"
 #include "ir/text.h"
 #include "tests/support/modules.h"
 
@@ -132,6 +133,29 @@ TEST(StableHloTest, IgnoresLineEndsAndByteOrderMark) {
   std::string windows = "\xEF\xBB\xBF";
   for (const char c : std::string(kAnnotated)) windows += c == '\n' ? "\r\n\t" : std::string(1, c);
   EXPECT_EQ(PrintHlo(*Read(windows)), PrintHlo(*Read(kAnnotated)));
+}
+
+TEST(StableHloTest, TakesAnyBlanksAndLetterCase) {
+  const std::string clean = R"(module @m {  // A comment.
+    func.func public @main(%x: tensor<1x6x2xf32>) -> tensor<1x6x2xi1> {
+      %w = stablehlo.constant dense<0x7FC00000> : tensor<3x1x2xf32>
+      %y = stablehlo.convolution(%x, %w) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f],
+        window = {pad = [[1, 1]], reverse = [true]}
+        {batch_group_count = 1 : i64, feature_group_count = 2 : i64}
+        : (tensor<1x6x2xf32>, tensor<3x1x2xf32>) -> tensor<1x6x2xf32>
+      %r = stablehlo.reduce_precision %y, format = e5m10 : tensor<1x6x2xf32>
+      %z = stablehlo.compare LT, %r, %x, TOTALORDER
+        : (tensor<1x6x2xf32>, tensor<1x6x2xf32>) -> tensor<1x6x2xi1>
+      return %z : tensor<1x6x2xi1>
+    }
+  })";
+  const std::string expected = Lower(PrintHlo(*Read(clean)));
+  EXPECT_EQ(Lower(PrintHlo(*Read(Lower(clean)))), expected);
+  EXPECT_EQ(Lower(PrintHlo(*Read(llvm::StringRef(clean).upper()))), expected);
+  std::string pasted;
+  for (const char c : clean)
+    pasted += c == ' ' ? kNoBreakSpace : c == '\n' ? "\r" : std::string(1, c);
+  EXPECT_EQ(PrintHlo(*Read(pasted)), PrintHlo(*Read(clean)));
 }
 
 TEST(StableHloTest, DamagedTextIsReadOrRefused) {
