@@ -159,10 +159,6 @@ Lanes Emit(const ElementwiseOp& op, llvm::ArrayRef<Lanes> operands) {
 }  // namespace
 }  // namespace simd
 
-llvm::Type* RegisterType(llvm::LLVMContext& context, Type type) {
-  return type == Type::kPred ? llvm::Type::getInt1Ty(context) : MemoryType(context, type);
-}
-
 llvm::Type* MemoryType(llvm::LLVMContext& context, Type type) {
   if (type == Type::kF32) return llvm::Type::getFloatTy(context);
   if (type == Type::kF64) return llvm::Type::getDoubleTy(context);

@@ -10,10 +10,8 @@
 
 namespace graphc {
 
-// How an element is held in a register: float, double, i1 for a pred, and otherwise an integer of
-// its byte width. Narrow floats are their bits. Integers under 8 bits are extended to 8.
-llvm::Type* RegisterType(llvm::LLVMContext& context, Type type);
-// How it is held in memory: the same, but that a pred is an i8.
+// How an element is held in memory: float, double, or else an integer of its byte width. Narrow
+// floats are their bits. In a register, a pred is an i1, and integers under 8 bits are extended.
 llvm::Type* MemoryType(llvm::LLVMContext& context, Type type);
 llvm::Value* FromMemory(llvm::IRBuilderBase& builder, Type type, llvm::Value* loaded);
 llvm::Value* ToMemory(llvm::IRBuilderBase& builder, Type type, llvm::Value* value);

@@ -89,6 +89,12 @@ class ExpressionEmitter {
  private:
   using Key = std::vector<int>;
 
+  // Variables beyond the axes: the lane, then each axis's offset in its tile.
+  static constexpr int kLane = kMaxAxes;
+  static constexpr int kFirstOffset = kMaxAxes + 1;
+
+  static bool HoldsData(const Index& index);
+
   bool Varies(NodeId node, const Point& point) const;
   Key KeyOf(NodeId node, const Point& point) const;
   llvm::Value* Compute(NodeId id, const Point& point);
