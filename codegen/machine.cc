@@ -124,8 +124,10 @@ std::string FeatureString(const Target& target) {
   if (triple.isRISCV() && triple.isOSLinux()) features = {"+m", "+a", "+f", "+d", "+c"};
   if (NamesArmCpuWithNeon(target)) features = {"+neon"};
   features.insert(features.end(), target.features.begin(), target.features.end());
-  // Kernels are tiled for whole registers, whatever the cpu's tuning prefers.
-  if (target.arch == Arch::kX86_64) features.emplace_back("-prefer-256-bit");
+  // Kernels are tiled for whole registers, whatever the cpu's tuning prefers. LLVM blends bytes
+  // with
+  // SSE4a's insertq, which has no AVX form, and among AVX code took hundreds of cycles on Zen 3.
+  if (target.arch == Arch::kX86_64) features.emplace_back("-prefer-256-bit,-sse4a");
   if (target.arch == Arch::kArm && target.float_abi == FloatAbi::kSoft) {
     features.emplace_back("+soft-float,-fpregs");
   }
