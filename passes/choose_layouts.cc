@@ -130,6 +130,19 @@ std::optional<Permuted> MoveGather(Value x, AxisRange channels) {
   return Permuted{Remake(x, {InOrder(source, before), Input(x, 1)}, gather), order};
 }
 
+// A gather that reads one entry of a list for each index, as a quantised activation does.
+bool IsLookup(const Instruction& gather) {
+  const IndexingDims& dims = gather.attrs<GatherAttrs>().dims;
+  return gather.operand(0)->rank() == 1 && dims.window_dims.empty() &&
+         dims.operand_batching_dims.empty() && dims.index_vector_dim == gather.operand(1)->rank();
+}
+
+// Here the channels are those of the indices.
+std::optional<Permuted> MoveLookup(Value x, AxisRange channels) {
+  const Dims order = ChannelsLast(x.rank(), channels);
+  return Permuted{Remake(x, {Input(x, 0), InOrder(Input(x, 1), order)}), order};
+}
+
 MoveFn MoveOf(const Instruction& x) {
   if (!x.shape().is_array()) return nullptr;
   switch (x.opcode()) {
@@ -148,7 +161,7 @@ MoveFn MoveOf(const Instruction& x) {
     case Opcode::kTranspose:
       return MoveTranspose;
     case Opcode::kGather:
-      return MoveGather;
+      return IsLookup(x) ? MoveLookup : MoveGather;
     default:
       return x.has(kElementwise) ? MoveKeepingAxes : nullptr;
   }
@@ -221,7 +234,8 @@ class LayoutChooser {
     if (x->is(Opcode::kConvolution)) return MoveConvolution(x);
     const MoveFn move = MoveOf(*x.get());
     if (move == nullptr) return std::nullopt;
-    const size_t candidates = move == MoveKeepingAxes ? x->operands().size() : 1;
+    const size_t candidates =
+        move == MoveKeepingAxes || move == MoveLookup ? x->operands().size() : 1;
     for (size_t i = 0; i < candidates; ++i) {
       const auto found = channels_.find(x->operand(i));
       if (found == channels_.end()) continue;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "ir/builder.h"
+#include "passes/dot_decision.h"
 #include "passes/kernel/winograd.h"
 
 namespace graphc {
@@ -71,6 +72,19 @@ bool IsContiguous(const Instruction* value, int64_t axis) {
 bool IsWeights(const Instruction* value) {
   while (value->has(kElementwise) || value->has(kMovesData)) value = value->operand(0);
   return value->is(Opcode::kConstant) && value->shape().element_count() > 1;
+}
+
+// The transpose that makes an integer contraction's data adjacent along the summed axis, or null.
+// The instructions that multiply groups of integers need it so in memory.
+Instruction* TransposedIntegerData(const Instruction& op) {
+  if (!IsContraction(op) || !IsInteger(op.type())) return nullptr;
+  Instruction* data = op.operand(0);
+  while (data->is(Opcode::kConvert) || data->is(Opcode::kPad) || data->is(Opcode::kReshape))
+    data = data->operand(0);
+  const bool is_summed_last =
+      op.is(Opcode::kConvolution) ||
+      Contains(op.attrs<DotAttrs>().lhs_contracting, op.operand(0)->rank() - 1);
+  return is_summed_last && MovesLastAxis(*data) ? data : nullptr;
 }
 
 // The value that takes the place of `array` for a loop's next turn, if it is such a loop's state.
@@ -201,6 +215,7 @@ void GatherFusionFacts(const std::vector<Instruction*>& order, std::vector<Fusio
 std::vector<Instruction*> TransposeDotOperands(Computation& computation) {
   std::vector<Instruction*> stored;
   for (Instruction* dot : computation.PostOrder()) {
+    if (Instruction* data = TransposedIntegerData(*dot)) stored.push_back(data);
     if (!dot->is(Opcode::kDot) || dot->shape().element_count() == 0) continue;
     DotAttrs attrs = dot->attrs<DotAttrs>();
     Instruction* rhs = dot->operand(1);

@@ -44,7 +44,7 @@ bool KeepsBytes(const Instruction& instruction);
 
 // A dot loads vectors along the last free axis of its right operand. Where those are not adjacent
 // in memory, and are loaded often enough to repay it, this puts in a transpose. Returns the
-// instructions that have to be stored.
+// instructions that have to be stored: those, and the transposes of integer data.
 std::vector<Instruction*> TransposeDotOperands(Computation& computation);
 
 }  // namespace graphc

@@ -120,6 +120,16 @@ TEST(FuseTest, TransposesADotsRightOperandUnlessItIsWeights) {
   EXPECT_EQ(Kernels(kInputs + "w = f32[8,8] parameter(2)\n r = " + Dot("x, w", 1)), "dot");
 }
 
+TEST(FuseTest, StoresTheTransposeOfADotsIntegerData) {
+  const auto kernels = [](const std::string& type) {
+    return Kernels(Cat("x = ", type, "[8,8] parameter(0)\n w = ", type,
+                       "[8,8] parameter(1)\n t = transpose(x), dimensions={1,0}\n",
+                       "r = dot(t, w), lhs_contracting_dims={1}, rhs_contracting_dims={0}"));
+  };
+  EXPECT_EQ(kernels("s8"), "transpose | dot");
+  EXPECT_EQ(kernels("f32"), "dot transpose");
+}
+
 TEST(FuseTest, StoresATransposeThatManySlicesRead) {
   const auto sliced = [](int count) {
     std::string hlo = kInputs + "t = f32[8,8] transpose(x), dimensions={1,0}\n";

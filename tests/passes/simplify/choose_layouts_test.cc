@@ -64,6 +64,15 @@ TEST(ChooseLayoutsTest, ConcatenatesWithTheInput) {
             2);
 }
 
+TEST(ChooseLayoutsTest, LooksUpTables) {
+  EXPECT_EQ(TransposesAround(R"(
+    table = f32[4] constant({1, 2, 3, 5})
+    i = s32[2,4,6,6] convert(y)
+    z = gather(table, i), offset_dims={}, collapsed_slice_dims={0}, start_index_map={0},
+      index_vector_dim=4, slice_sizes={1})"),
+            2);
+}
+
 TEST(ChooseLayoutsTest, Resizes) {
   EXPECT_EQ(TransposesAround(R"(
     b = f32[2,4,6,2,6] broadcast(y), dimensions={0,1,2,4}
