@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ir/layers/movement.h"
 #include "ir/layers/products.h"
 #include "ir/text.h"
 
@@ -114,6 +115,50 @@ Value WindowSums(Value x, Value kernel, const ConvAttrs& attrs, Value result) {
   return BroadcastTo(Convolution(x, ones, attrs, result.type()), result.dims());
 }
 
+// For a transposed convolution, whose holes must stay holes, or they would be multiplied too. Adds
+// zero points at the ends, so that no window meets padding, and crops in `attrs` what is too much.
+Value ExtendWithZeroPoint(const OffsetValue& x, ConvAttrs& attrs) {
+  Dims low(x.value.rank(), 0), high = low;
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    WindowAxis& along = attrs.window[i];
+    const auto cover = [&](int64_t& padding) {
+      const int64_t count = CeilDiv(std::max<int64_t>(padding, 0), along.base_dilation);
+      padding -= count * along.base_dilation;
+      return count;
+    };
+    low[attrs.input.spatial[i]] = cover(along.pad_low);
+    high[attrs.input.spatial[i]] = cover(along.pad_high);
+  }
+  return Pad(x.value, x.value.builder().IntScalar(x.value.type(), x.zero_points[0]), low, high);
+}
+
+// What an input of nothing but its zero point would give as `sums`. Which taps meet holes repeats
+// along each axis, so one period is computed.
+Value SumsOfZeroPoint(const OffsetValue& x, Value kernel, ConvAttrs attrs, Value sums) {
+  Dims dims = x.value.dims(), repeats(sums.rank(), 1);
+  dims[attrs.input.batch] = 1;
+  repeats[attrs.output.batch] = sums.dim(attrs.output.batch);
+  for (size_t i = 0; i < attrs.window.size(); ++i) {
+    WindowAxis& along = attrs.window[i];
+    const int64_t period = along.base_dilation;
+    const int64_t span = (period - 1) * along.stride + (along.size - 1) * along.window_dilation;
+    const int64_t steps = CeilDiv(span - along.pad_low, period);
+    dims[attrs.input.spatial[i]] = steps + 1;
+    along.pad_high = span - along.pad_low - steps * period;
+    repeats[attrs.output.spatial[i]] = CeilDiv(sums.dim(attrs.output.spatial[i]), period);
+  }
+  const Value level = x.value.builder().Full(x.value.type(), dims, x.zero_points[0]);
+  return Slice(layers::Tile(Convolution(level, kernel, attrs, sums.type()), repeats),
+               Dims(sums.rank(), 0), sums.dims());
+}
+
+// Checks the convolution, so that the others may trust `attrs`.
+bool IsTransposed(Value x, Value kernel, const ConvAttrs& attrs) {
+  const auto has_holes = [](const WindowAxis& along) { return along.base_dilation > 1; };
+  return std::ranges::any_of(attrs.window, has_holes) && attrs.batch_group_count == 1 &&
+         Product(x.dims()) > 0 && Product(Convolution(x, kernel, attrs, Type::kS32).dims()) > 0;
+}
+
 }  // namespace
 
 Value PerChannel(Value like, int64_t axis, Type type, const std::vector<double>& numbers) {
@@ -186,7 +231,10 @@ Value PadWithZeroPoint(const OffsetValue& x, ConvAttrs& attrs) {
 Value IntegerConvolution(OffsetValue x, OffsetValue kernel, ConvAttrs attrs, Value bias) {
   x = MakeSigned(x);
   kernel = MakeSigned(kernel);
-  if (x.zero_points[0] != 0) x.value = PadWithZeroPoint(x, attrs);
+  const bool keeps_holes = x.zero_points[0] != 0 && AllZero(kernel.zero_points) &&
+                           IsTransposed(x.value, kernel.value, attrs);
+  if (x.zero_points[0] != 0)
+    x.value = (keeps_holes ? ExtendWithZeroPoint : PadWithZeroPoint)(x, attrs);
   const Dims summed = OtherAxes(kernel.value.rank(), {attrs.kernel.batch});
   const Type sum_type = SumType(x.value, kernel.value, Product(Pick(kernel.value.dims(), summed)));
   const int64_t feature = attrs.output.feature;
@@ -198,7 +246,9 @@ Value IntegerConvolution(OffsetValue x, OffsetValue kernel, ConvAttrs attrs, Val
   }
   const Type type = WithBias(sum_type, bias);
   if (bias) bias = Convert(bias, type);
-  if (x.zero_points[0] != 0) {
+  if (keeps_holes) {
+    sums = sums - SumsOfZeroPoint(x, kernel.value, attrs, sums);
+  } else if (x.zero_points[0] != 0) {
     bias = CorrectedBias(bias, InputOffsetTerm(x.zero_points[0], kernel, summed, 0, type));
   }
   sums = Convert(sums, type);

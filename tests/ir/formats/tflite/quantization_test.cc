@@ -7,6 +7,7 @@
 #include "ir/evaluator.h"
 #include "ir/layers/windows.h"
 #include "ir/random.h"
+#include "tests/support/dice.h"
 
 namespace graphc {
 namespace {
@@ -40,6 +41,29 @@ TEST(QuantizationTest, RescalesEachChannelToTheNearestInteger) {
   });
   for (int i = 0; i < 7; ++i) {
     EXPECT_EQ(result.GetInt(i), std::llround(static_cast<double>(sums[i]) * scales[i])) << i;
+  }
+}
+
+TEST(QuantizationTest, TransposedConvolutionsEqualThoseOfTheCentredOperand) {
+  Dice dice(1);
+  for (int round = 0; round < 100; ++round) {
+    const ConvAxes axes = layers::ChannelsLast(4);
+    ConvAttrs attrs{.input = axes, .kernel = axes, .output = axes};
+    Dims sizes;
+    for (int i = 0; i < 2; ++i) {
+      attrs.window.push_back({sizes.emplace_back(dice.Between(1, 4)), dice.Between(1, 2),
+                              dice.Between(-1, 5), dice.Between(-1, 5), dice.Between(1, 3),
+                              dice.Between(1, 2), dice.OneIn(2)});
+    }
+    const auto compute = [&](bool is_plain) {
+      return Evaluated([&](Builder& b) {
+        const Value x = b.Constant(RandomLiteral({Type::kU8, {2, 4, 3, 2}}, round));
+        const Value w = b.Constant(RandomLiteral({Type::kS8, {3, sizes[0], sizes[1], 2}}, round));
+        return is_plain ? Convolution(Convert(x, Type::kS32) - 7, Convert(w, Type::kS32), attrs)
+                        : IntegerConvolution({x, {7}}, {w}, attrs);
+      });
+    };
+    EXPECT_EQ(compute(false), compute(true)) << round;
   }
 }
 
