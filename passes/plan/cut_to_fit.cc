@@ -105,7 +105,9 @@ Cutter::Result DefaultCut(const Module& module, const Plan& plan, const Cutter& 
   for (int64_t limit = peak; limit > 0 && !insist(limit, kMaxSlowdownForPeak);)
     limit += limit / 2 + 1;
   const int64_t room = for_speed.load().LayerByLayerBytes(/*with_ports=*/true) - PortBytes(plan);
-  if (room <= 0 || !IsQuantized(plan)) {
+  // Inputs in floats would leave the integer layers so little room that only slow tiles fit.
+  const auto is_float = [](const Port& port) { return IsFloat(port.shape.type()); };
+  if (room <= 0 || !IsQuantized(plan) || std::ranges::any_of(plan.inputs, is_float)) {
     Tighten(for_speed, room, kMaxSlowdownForPorts, best);
     return best;
   }
