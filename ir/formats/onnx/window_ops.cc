@@ -6,6 +6,7 @@
 #include "ir/layers/movement.h"
 #include "ir/layers/normalization.h"
 #include "ir/layers/windows.h"
+#include "ir/limits.h"
 
 namespace graphc::onnx {
 namespace {
@@ -180,7 +181,9 @@ ConvAttrs ConvTransposeAttrsOf(const Site& site, Value kernel) {
   const Dims in = SpatialExtents(x), extra = site.Ints("output_padding", Dims(in.size(), 0));
   Dims wanted = site.Ints("output_shape");
   if (wanted.size() == in.size() + 2) wanted.erase(wanted.begin(), wanted.begin() + 2);
-  if (extra.size() != in.size() || (!wanted.empty() && wanted.size() != in.size())) {
+  const auto is_extent = [](int64_t extent) { return extent >= 0 && extent <= kMaxElements; };
+  if (extra.size() != in.size() || (!wanted.empty() && wanted.size() != in.size()) ||
+      !std::ranges::all_of(Concat(extra, wanted), is_extent)) {
     throw Error(Cat("'output_padding' or 'output_shape' does not suit ", x.shape()));
   }
   Sliding sliding = SlidingOf(site);

@@ -415,5 +415,14 @@ TEST(OnnxTest, RefusesDamagedFiles) {
   }
 }
 
+TEST(OnnxTest, RefusesATransposedConvolutionToAnImpossibleExtent) {
+  for (const char* attribute : {"'output_shape' ints: -9223372036854775808",
+                                "'output_padding' ints: 9223372036854775807"}) {
+    EXPECT_THAT(ErrorOf(Input("x", {"1", "1", "3"}) + Input("w", {"1", "1", "3"}) +
+                        Op("ConvTranspose", {"x", "w"}, {"y"}, {attribute}) + Outputs({"y"})),
+                HasSubstr("does not suit"));
+  }
+}
+
 }  // namespace
 }  // namespace graphc::onnx
