@@ -10,7 +10,7 @@ void CheckDimsAreKnown(const ReadOptions& options, const std::set<std::string>& 
     if (known.contains(name) || (options.may_lack && options.may_lack(name))) continue;
     throw Error(Cat("--dim names '", name, "', but the module has no such dimension"),
                 known.empty() ? "its shapes are all fixed, so leave --dim out, or export it with a "
-                                "dimension that may vary"
+                                "dimension that may vary (in HLO, as in f32[<=8])"
                               : Cat("it has: ", Join(known, ", ")));
   }
 }

@@ -129,7 +129,7 @@ class VariantMaker {
     if (axes && std::ranges::count(*axes, kWhole) == std::ssize(*axes)) {
       throw Error(Cat("--dim gives a range for '", ChunkedRange().name,
                       "', but nothing in the module depends on it"),
-                  "leave it out; in HLO, a dimension that may vary is written as in f32[<=8]");
+                  "leave it out");
     }
     return axes.has_value();
   }

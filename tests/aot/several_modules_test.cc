@@ -123,7 +123,7 @@ int main(void) {
   EXPECT_EQ(Execute("./app").status, 0);
   EXPECT_THAT(
       Graphc({"compile", "encode.hlo", "decode.hlo", "--name", "lib", "--dim", "n=1..8"}).err,
-      HasSubstr("in the module 'encode': --dim gives a range for 'n', but nothing"));
+      HasSubstr("--dim names 'n', but the module has no such dimension"));
 }
 
 TEST_F(SeveralModulesTest, OfAnyFormatMayLackADimensionThatAnotherHas) {
