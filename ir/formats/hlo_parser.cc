@@ -27,6 +27,7 @@ namespace {
 
 // Says what to do with a file that is plainly something else.
 void RefuseOtherFormats(std::string_view contents, Scanner& in) {
+  if (contents.starts_with("HloModule")) return;
   constexpr size_t kSniffedBytes = 256;
   const auto is_binary = [](unsigned char c) { return c < '\t' || (c > '\r' && c < ' '); };
   if (std::ranges::any_of(contents.substr(0, kSniffedBytes), is_binary)) RefuseProto(in);

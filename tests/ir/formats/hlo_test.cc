@@ -92,6 +92,10 @@ TEST(HloTest, TakesAnyBlanksAndLetterCase) {
   EXPECT_EQ(PrintHlo(*Read(pasted)), PrintHlo(*Read(clean)));
 }
 
+TEST(HloTest, AControlByteAfterTheHeaderDoesNotMakeItAProto) {
+  EXPECT_EQ(ErrorOf("HloModule m\n" + Entry("x = f32[] parameter(0), other={\x01}")), "no error");
+}
+
 TEST(HloTest, RefusesADimensionForFixedShapes) {
   const auto file = MakeSource("m.hlo", Entry("x = f32[2] parameter(0)"));
   EXPECT_THROW(ParseHlo(file, {.dims = {{"batch", 8}}}), Error);
