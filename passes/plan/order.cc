@@ -23,6 +23,9 @@ Order Predecessors(const Instruction& instruction) {
 // As attention's scores are, beside its values and its result. If nothing runs between such an
 // array and its user, it can pass to that in bands.
 bool Dwarfs(const Instruction& operand, const Instruction& user) {
+  // A smaller one stays in the cache whole, and the others would wait beside its temporaries.
+  constexpr int64_t kLeastBytes = 256 << 10;
+  if (operand.shape().bytes() < kLeastBytes) return false;
   const auto is_small = [&](const Instruction* other) {
     return other == &operand || other->is(Opcode::kConstant) ||
            2 * other->shape().bytes() <= operand.shape().bytes();
