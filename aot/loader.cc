@@ -4,7 +4,6 @@
 #include "aot/progress.h"
 #include "aot/weights.h"
 #include "ir/port_shapes.h"
-#include "ir/text.h"
 #include "passes/sizes/bounded_inputs.h"
 
 namespace graphc {

@@ -29,7 +29,7 @@ struct PartsOf {
 using Parts = PartsOf<Value>;
 
 // These two work along axis 1, where Fourier transforms keep their samples.
-inline Parts Rows(const Parts& z, int64_t start, int64_t limit) {
+inline Parts Samples(const Parts& z, int64_t start, int64_t limit) {
   return z.Map([&](Value x) { return SliceAxis(x, 1, start, limit); });
 }
 inline Parts Reversed(const Parts& z) {

@@ -82,7 +82,7 @@ Parts ButterflyStage(const Parts& z, int64_t radix, double scale) {
 
   std::vector<Parts> terms;
   for (int64_t j = 0; j < radix; ++j) {
-    const Parts term = Reshaped(Rows(z, j * m, (j + 1) * m), piece);
+    const Parts term = Reshaped(Samples(z, j * m, (j + 1) * m), piece);
     terms.push_back(scale == 1 ? term : term * scale);
   }
   terms = Butterfly(terms);
@@ -144,7 +144,7 @@ Parts ByConvolution(const Parts& z, double scale) {
   const Parts padded =
       Modulate(z, 1, chirp).Map([&](Value x) { return PadAxis(x, 0.0, 1, 0, length - n); });
   const Parts spectrum = Modulate(Forward(padded), 1, [&](int64_t k) { return filter[k]; });
-  return Modulate(Rows(Inverse(spectrum), 0, n), 1, chirp);
+  return Modulate(Samples(Inverse(spectrum), 0, n), 1, chirp);
 }
 
 int64_t LargestPrimeFactor(int64_t n) {
@@ -205,8 +205,8 @@ Parts Forward(Parts z, double scale) {
 // `count`.
 Parts Untangle(const Parts& z, int64_t count, bool back) {
   const int64_t m = z.re.dim(1) - 1;
-  const Parts mirror = Rows(Reversed(z), 0, count).Conjugate();
-  return mirror + Modulate(Rows(z, 0, count) - mirror, 1, [&](int64_t k) {
+  const Parts mirror = Samples(Reversed(z), 0, count).Conjugate();
+  return mirror + Modulate(Samples(z, 0, count) - mirror, 1, [&](int64_t k) {
            const Number weight = (Number{1, 0} + RootOfUnity(k, 2 * m).TimesMinusI()) * 0.5;
            return back ? weight.Conjugate() : weight;
          });
@@ -215,9 +215,9 @@ Parts Untangle(const Parts& z, int64_t count, bool back) {
 // Reads only the real part.
 Parts RealForward(const Parts& z) {
   const int64_t n = z.re.dim(1);
-  if (n % 2 != 0) return Rows(Forward({z.re, FullLike(z.re, 0)}), 0, n / 2 + 1);
+  if (n % 2 != 0) return Samples(Forward({z.re, FullLike(z.re, 0)}), 0, n / 2 + 1);
   const Parts packed = Forward({SliceAxis(z.re, 1, 0, n, 2), SliceAxis(z.re, 1, 1, n, 2)});
-  return Untangle(Joined({packed, Rows(packed, 0, 1)}, 1), n / 2 + 1, /*back=*/false);
+  return Untangle(Joined({packed, Samples(packed, 0, 1)}, 1), n / 2 + 1, /*back=*/false);
 }
 
 // Only the real part of the result counts. As in other libraries, the imaginary parts of the bins
@@ -227,7 +227,7 @@ Parts RealInverse(const Parts& z, int64_t n) {
   if (n == 1) return z;
   const Value bin = z.re.builder().Iota(Type::kS32, z.re.dims(), 1);
   const Parts bins = {z.re, Select(Eq(bin, 0.0) | Eq(bin + bin, n), 0.0, z.im)};
-  if (n % 2 != 0) return Inverse(Joined({bins, Reversed(Rows(z, 1, m + 1)).Conjugate()}, 1));
+  if (n % 2 != 0) return Inverse(Joined({bins, Reversed(Samples(z, 1, m + 1)).Conjugate()}, 1));
   const Parts pairs = Reshaped(Inverse(Untangle(bins, m, /*back=*/true)), {outer, m, 1, inner});
   const Value samples = Reshape(Concatenate({pairs.re, pairs.im}, 2), {outer, n, inner});
   return {samples, samples};

@@ -32,12 +32,12 @@ class FixedPointFft {
   Value OfReal(Value samples) const {
     const Parts z = Widen(Transform(Unzip(samples)));
     const int64_t n = z.re.dim(1);
-    const auto [even, odd] = Separate(Rows(z, 1, n / 2 + 1), Rows(z, n / 2, n));
+    const auto [even, odd] = Separate(Samples(z, 1, n / 2 + 1), Samples(z, n / 2, n));
     const auto halve = [](Value x) { return ShiftRightArithmetic(x, 1); };
-    const Parts first = Divide(Rows(z, 0, 1), 2);
+    const Parts first = Divide(Samples(z, 0, 1), 2);
     const Value zero = FullLike(first.re, 0);
     return Zip(Narrow(Joined({{first.re + first.im, zero},
-                              Rows((even + odd).Map(halve), 0, n / 2 - 1),
+                              Samples((even + odd).Map(halve), 0, n / 2 - 1),
                               Reversed((even - odd).Conjugate().Map(halve)),
                               {first.re - first.im, zero}},
                              1)));
@@ -46,11 +46,11 @@ class FixedPointFft {
   Value ToReal(Value spectrum) const {
     const Parts f = Widen(Unzip(spectrum));
     const int64_t n = f.re.dim(1) - 1;
-    const auto [even, odd] = Separate(Rows(f, 1, n / 2 + 1), Rows(f, n / 2, n));
-    const Value low = Rows(f, 0, 1).re, high = Rows(f, n, n + 1).re;
+    const auto [even, odd] = Separate(Samples(f, 1, n / 2 + 1), Samples(f, n / 2, n));
+    const Value low = Samples(f, 0, 1).re, high = Samples(f, n, n + 1).re;
     const Parts first = Divide(Widen(Narrow({low + high, low - high})), 2);
-    return Zip(Transform(Narrow(
-        Joined({first, Rows((even + odd), 0, n / 2 - 1), Reversed((even - odd).Conjugate())}, 1))));
+    return Zip(Transform(Narrow(Joined(
+        {first, Samples((even + odd), 0, n / 2 - 1), Reversed((even - odd).Conjugate())}, 1))));
   }
 
  private:
@@ -97,7 +97,7 @@ class FixedPointFft {
     std::vector<Parts> p;
     for (int64_t q = 0; q < radix; ++q) {
       const Parts part =
-          Divide(Widen(Rows(x, q * count, (q + 1) * count)), static_cast<double>(radix));
+          Divide(Widen(Samples(x, q * count, (q + 1) * count)), static_cast<double>(radix));
       const double step = static_cast<double>(q) / static_cast<double>(radix * x.re.dim(2));
       p.push_back(q == 0 ? part : Rotate(part, 0, step));
     }
